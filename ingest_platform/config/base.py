@@ -1,0 +1,51 @@
+"""What all configuration models share."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
+from pydantic_core import PydanticCustomError
+
+from ingest_platform.errors import suggestion
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = r"^(\d+(?:\.\d+)?) ?([smhd])$"
+
+
+class Model(BaseModel):
+    # Validators are built on first use, so that a command pays only for the models it reads.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            known = cls.model_fields
+            for key in given:
+                if key not in known:
+                    raise wrong_key(key, f"unknown key {key!r}. {suggestion(key, known)}")
+        return given
+
+
+def wrong_key(key: str, message: str) -> PydanticCustomError:
+    """An error that a model's validator pins on one of its keys."""
+    return PydanticCustomError("wrong_key", "{message}", {"key": key, "message": message})
+
+
+def one_or_more(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+def _duration(given: Any) -> timedelta:
+    if isinstance(given, timedelta):
+        return given
+    if match := re.match(_DURATION, str(given)):
+        return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+    raise ValueError(f"{given!r} is not a duration. Write a number and a unit, such as 30s, 15m, 2h or 7d")
+
+
+Duration = Annotated[
+    timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})
+]
+Texts = Annotated[tuple[str, ...], BeforeValidator(one_or_more, json_schema_input_type=str | list[str])]

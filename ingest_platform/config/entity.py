@@ -1,0 +1,89 @@
+"""An entity, as sources/<system>.yaml declares it."""
+
+import re
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from ingest_platform.config.base import Model, Texts, wrong_key
+from ingest_platform.config.layout import Layout
+from ingest_platform.errors import suggestion
+
+NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+TIME_GROUPS = ("year", "month", "day", "hour", "minute", "second")
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Groups may be named as in .NET, `(?<year>…)`, or as in Python."""
+    return re.compile(re.sub(r"(\\.)|\(\?<(?![=!])", lambda m: m[1] or "(?P<", pattern), re.IGNORECASE)
+
+
+class EntitySettings(Layout):
+    description: str | None = None
+    """Shown in Dagster."""
+    load: Literal["append", "snapshot"] = "append"
+    """With `snapshot`, every batch is the whole table."""
+    key: Texts = ()
+    """The columns that identify a row. With a key, an overwritten file is a new batch."""
+    pattern: str | None = None
+    """A regular expression that the names of dropped files must match, in any letter case.
+    Groups named year, month, day, hour, minute and second give the batch its time."""
+    order: Literal["id", "arrival"] = "id"
+    """What orders batches. `arrival` serves senders whose ids do not grow."""
+    same_name: Literal["replace", "append"] | None = None
+    """What a file means that comes again with other rows and no batch id or date in common."""
+    allow_shrink: bool = False
+    """Accept a snapshot that is empty, or under half the size of the previous one."""
+    max_rejected_percent: float = Field(default=0, ge=0, le=100)
+    """The share of a batch's rows that may be rejected while the rest loads."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            groups = compile_pattern(pattern or "").groupindex
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        named = [group for group in TIME_GROUPS if group in groups]
+        if absent := [group for group in TIME_GROUPS[: len(named)] if group not in named]:
+            raise ValueError(f"a time needs a group named {absent[0]} beside {named[-1]}")
+        return pattern
+
+    @model_validator(mode="after")
+    def _key_is_declared(self) -> Self:
+        for name in self.key:
+            if name not in self.columns:
+                raise wrong_key("key", f"{name!r} is not a column. {suggestion(name, self.columns)}")
+        return self
+
+
+class Entity(EntitySettings):
+    system: str
+    name: str
+    owner: str | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.system}.{self.name}"
+
+    @cached_property
+    def name_pattern(self) -> re.Pattern[str] | None:
+        return compile_pattern(self.pattern) if self.pattern else None
+
+    @property
+    def dated(self) -> bool:
+        return self.name_pattern is not None and "year" in self.name_pattern.groupindex
+
+    def as_json(self) -> str:
+        """Defaults are spelled out, so that a stored configuration outlives a change of default."""
+        return self.model_dump_json(exclude_none=True)
+
+
+class System(Model):
+    owner: str | None = Field(default=None, pattern=r"^([^@\s]+@[^@\s]+\.[^@\s]+|team:\w+)$")
+    """An e-mail address, or `team:<name>`."""
+    description: str | None = None
+    """What the system is."""
+    entities: dict[str, Any] = {}
+    """The system's entities by name."""

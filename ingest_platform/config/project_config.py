@@ -1,0 +1,120 @@
+"""A project folder's configuration. Each file is read when first needed, and each entity likewise."""
+
+from functools import cached_property
+from pathlib import Path
+
+from ingest_platform.config.entity import NAME, Entity, EntitySettings, System
+from ingest_platform.config.settings import Settings
+from ingest_platform.config.yaml_file import YamlFile
+from ingest_platform.errors import ConfigError, UsageError, suggestion
+
+SETTINGS_FILE = "ingest.yaml"
+_NAME_RULE = "must start with a letter and hold only letters, digits and underscores"
+# A folder of the landing area, and schemas that warehouses keep for themselves.
+_TAKEN_SYSTEMS = ("manifest", "information_schema", "pg_catalog")
+
+
+class ProjectConfig:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        if not (self.root / SETTINGS_FILE).is_file():
+            raise UsageError(
+                f"{self.root} has no {SETTINGS_FILE}. Run this in a project's folder, "
+                "give --project DIR, or create a project with `ingest init DIR`."
+            )
+        self._file = YamlFile(self.root / SETTINGS_FILE, SETTINGS_FILE)
+        self.settings = self._file.validate(Settings, self._file.data)
+        self._check_locations()
+        self._systems: dict[str, tuple[YamlFile, System]] = {}
+        self._entities: dict[tuple[str, str], Entity] = {}
+
+    def path(self, location: str) -> Path:
+        return (self.root / Path(location).expanduser()).resolve()
+
+    def entity(self, entity_id: str) -> Entity:
+        """The entity `<system>.<entity>`, in any letter case."""
+        system, _, name = entity_id.partition(".")
+        if found := self.find(system, name):
+            return found
+        raise UsageError(f"There is no entity {entity_id!r}. {suggestion(entity_id, self.entity_ids())}")
+
+    def find(self, system: str, name: str) -> Entity | None:
+        key = system.lower(), name.lower()
+        if key not in self._entities and key[0] in self._sources:
+            file, declared = self._system(key[0])
+            for own_name in declared.entities:
+                if own_name.lower() == key[1]:
+                    self._entities[key] = self._build(file, declared, own_name)
+        return self._entities.get(key)
+
+    def entity_ids(self) -> list[str]:
+        return [
+            f"{path.stem}.{name}"
+            for system, path in self._sources.items()
+            for name in self._system(system)[1].entities
+        ]
+
+    def entities(self) -> list[Entity]:
+        """Every entity. Raises one error that lists the faults of all files."""
+        entities, faults = [], []
+        for system in self._sources:
+            try:
+                names = list(self._system(system)[1].entities)
+            except ConfigError as fault:
+                names = []
+                faults.append(str(fault))
+            for name in names:
+                try:
+                    entities.append(self.entity(f"{system}.{name}"))
+                except ConfigError as fault:
+                    faults.append(str(fault))
+        if faults:
+            raise ConfigError("\n".join(faults))
+        return entities
+
+    @cached_property
+    def _sources(self) -> dict[str, Path]:
+        sources: dict[str, Path] = {}
+        for path in sorted((self.root / "sources").glob("[!.]*")):
+            if path.suffix.lower() in (".yaml", ".yml"):
+                other = sources.setdefault(path.stem.lower(), path)
+                if other != path:
+                    raise ConfigError(f"sources/{other.name} and {path.name} name one system. Merge them.")
+        return sources
+
+    def _system(self, system: str) -> tuple[YamlFile, System]:
+        if system not in self._systems:
+            path = self._sources[system]
+            label = f"sources/{path.name}"
+            if not NAME.fullmatch(system):
+                raise ConfigError(f"{label}: the file names its system, so its name {_NAME_RULE}.")
+            if system in _TAKEN_SYSTEMS:
+                raise ConfigError(f"{label}: a system cannot be named {system}. Rename the file.")
+            file = YamlFile(path, label)
+            declared = file.validate(System, file.data)
+            seen: set[str] = set()
+            for name in declared.entities:
+                if not NAME.fullmatch(name):
+                    raise file.error(["entities", name], f"an entity's name {_NAME_RULE}")
+                if name.lower() in seen:
+                    raise file.error(["entities", name], "another entity has this name in another case")
+                seen.add(name.lower())
+            self._systems[system] = file, declared
+        return self._systems[system]
+
+    @staticmethod
+    def _build(file: YamlFile, system: System, name: str) -> Entity:
+        settings = file.validate(EntitySettings, system.entities[name], ["entities", name])
+        return Entity.model_construct(
+            **dict(settings), system=Path(file.label).stem, name=name, owner=system.owner
+        )
+
+    def _check_locations(self) -> None:
+        """Whatever lies in the landing area is taken for an arrival, and `after_load` may delete it."""
+        settings, landing = self.settings, self.path(self.settings.landing)
+        own = {"archive": settings.archive, "ledger": settings.ledger, "target": settings.target.path}
+        own |= {"notify": settings.notify} if settings.notify else {}
+        own |= {"move_to": settings.move_to} if settings.after_load == "move" else {}
+        for key, location in own.items():
+            if self.path(location).is_relative_to(landing):
+                raise self._file.error([key], f"{location} lies in the landing area. Put it elsewhere")

@@ -1,0 +1,47 @@
+"""A project's ingest.yaml."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from ingest_platform.config.base import Duration, Model
+
+
+def _local(location: str) -> str:
+    if "://" in location or not location.strip():
+        raise ValueError(f"{location!r} is not a local path. Give one, absolute or relative to the project")
+    return location
+
+
+Location = Annotated[str, AfterValidator(_local)]
+
+
+class DuckDBSettings(Model):
+    type: Literal["duckdb"] = "duckdb"
+    """The kind of warehouse."""
+    path: Location = "data/warehouse.duckdb"
+    """The database file."""
+
+
+class Settings(Model):
+    landing: Location = "landing"
+    """Where files and manifests arrive."""
+    notify: Location | None = None
+    """When set, a manifest or single file waits for an empty file at the same path here."""
+    archive: Location = "data/archive"
+    """Where a copy of every file is kept."""
+    ledger: Location = "data/ledger.sqlite"
+    """The record of every operation."""
+    target: DuckDBSettings = DuckDBSettings.model_construct()
+    """The warehouse."""
+    after_load: Literal["keep", "move", "delete"] = "keep"
+    """What happens to a landed file once its batch has loaded."""
+    move_to: Location = "loaded"
+    """Where `after_load: move` puts files."""
+    settle: Duration = timedelta(seconds=1)
+    """How long a file that nothing announces must lie unchanged before it is taken."""
+    manifest_wait: Duration = timedelta(minutes=15)
+    """How long a half-written manifest, or one whose files are missing, waits before it fails."""
+    lock_wait: Duration = timedelta(seconds=60)
+    """How long to wait for a warehouse or an entity that another process holds."""

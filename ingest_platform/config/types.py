@@ -1,0 +1,50 @@
+"""The types that a column can have."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+
+from ingest_platform.errors import suggestion
+
+PLAIN_TYPES = (
+    *("text", "boolean", "int", "bigint", "double"),
+    *("date", "time", "timestamp", "timestamptz", "json", "binary"),
+)
+MAX_PRECISION = 38
+_DECIMAL = r"decimal\( *(\d+) *, *(\d+) *\)"
+
+
+@dataclass(frozen=True)
+class DataType:
+    name: str
+    precision: int = 0
+    scale: int = 0
+
+    def __str__(self) -> str:
+        return f"decimal({self.precision},{self.scale})" if self.name == "decimal" else self.name
+
+
+@cache
+def parse_type(text: str) -> DataType:
+    spelling = text.strip().lower()
+    if spelling in PLAIN_TYPES:
+        return DataType(spelling)
+    if match := re.fullmatch(_DECIMAL, spelling):
+        precision, scale = int(match[1]), int(match[2])
+        if not 1 <= precision <= MAX_PRECISION or scale > precision:
+            raise ValueError(f"{text}: decimal(p,s) needs p from 1 to {MAX_PRECISION}, and s at most p")
+        return DataType("decimal", precision, scale)
+    raise ValueError(f"unknown type {text!r}. {suggestion(text, [*PLAIN_TYPES, 'decimal(p,s)'])}")
+
+
+def _validate(given: Any) -> DataType:
+    return parse_type(str(given))
+
+
+TYPE_SCHEMA = {"anyOf": [{"enum": list(PLAIN_TYPES)}, {"type": "string", "pattern": f"^{_DECIMAL}$"}]}
+DeclaredType = Annotated[
+    DataType, PlainValidator(_validate), PlainSerializer(str, return_type=str), WithJsonSchema(TYPE_SCHEMA)
+]

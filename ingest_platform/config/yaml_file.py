@@ -1,0 +1,69 @@
+"""A YAML file whose errors name file, line and key."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from ingest_platform.errors import ConfigError
+
+M = TypeVar("M", bound=BaseModel)
+Keys = Sequence[str | int]
+
+
+class YamlFile:
+    def __init__(self, path: Path, label: str) -> None:
+        self.label = label
+        try:
+            self._root = yaml.compose(path.read_bytes(), yaml.CBaseLoader)
+        except (yaml.YAMLError, OSError) as error:
+            problem = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+            raise ConfigError(f"{label} cannot be read as YAML: {problem}") from None
+        self.data = (self._root and self._plain(self._root)) or {}
+
+    def validate(self, model: type[M], data: Any, at: Keys = ()) -> M:
+        try:
+            return model.model_validate(data)
+        except ValidationError as invalid:
+            lines = []
+            for fault in invalid.errors():
+                keys = [*at, *fault["loc"]]
+                message = fault["msg"].removeprefix("Value error, ")
+                if fault["type"] == "wrong_key":
+                    keys.append(fault["ctx"]["key"])
+                elif fault["type"] in ("model_type", "dict_type"):
+                    message = "expected keys with values here"
+                elif fault["type"] == "missing":
+                    message = "this key is required"
+                elif fault["type"] != "value_error" and isinstance(fault["input"], str):
+                    message += f", not {fault['input']!r}"
+                lines.append(str(self.error(keys, message)))
+            raise ConfigError("\n".join(lines)) from None
+
+    def error(self, keys: Keys, message: str) -> ConfigError:
+        node, line = self._root, 1
+        for key in keys:
+            for name, value in node.value if isinstance(node, yaml.MappingNode) else ():
+                if name.value == key:
+                    node, line = value, name.start_mark.line + 1
+        place = ".".join(map(str, keys)) or "top level"
+        return ConfigError(f"{self.label}, line {line}, {place}: {message}")
+
+    def _plain(self, node: yaml.Node) -> Any:
+        """Scalars stay text for the models to convert: YAML would make False of a column named `no`."""
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in ("", "~", "null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key.value, str) or key.value in mapping:
+                problem = f"{key.value!r} is given twice" if isinstance(key.value, str) else "not a key"
+                raise ConfigError(f"{self.label}, line {key.start_mark.line + 1}: {problem}")
+            mapping[key.value] = self._plain(value)
+        merged = mapping.pop("<<", [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            mapping = inherited | mapping if isinstance(inherited, dict) else mapping | {"<<": inherited}
+        return mapping

@@ -1,0 +1,40 @@
+"""The failures that a person is meant to read. Anything else that is raised is a bug."""
+
+from collections.abc import Iterable
+
+
+class IngestError(Exception):
+    """Its message gives the place, the cause and the remedy."""
+
+
+class UsageError(IngestError):
+    """The call is wrong, and nothing was done."""
+
+
+class ConfigError(UsageError):
+    """The project's YAML is wrong."""
+
+
+class BadData(IngestError):
+    """The input cannot load as it is. The batch fails, and is not tried again by itself."""
+
+
+class Unavailable(IngestError):
+    """A fault that is not the data's. The batch stays queued."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that does not exist."""
+    from difflib import get_close_matches
+
+    names = sorted(known)
+    if nearest := get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Known: {some(names, 20)}." if names else "None is declared."
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """A list short enough for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
