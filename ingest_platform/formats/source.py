@@ -1,0 +1,17 @@
+"""One file to read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from ingest_platform.config import FileOptions
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """The file's path as users know it: for messages, and for its ending."""
+    open: Callable[[], BinaryIO]
+    """Opens the archived bytes. They are seekable, but not always an operating system's file."""
+    size: int
+    options: FileOptions = field(default_factory=FileOptions)
