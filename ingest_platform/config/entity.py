@@ -85,5 +85,5 @@ class System(Model):
     """An e-mail address, or `team:<name>`."""
     description: str | None = None
     """What the system is."""
-    entities: dict[str, Any] = {}
+    entities: dict[str, Any] = Field(default_factory=dict)
     """The system's entities by name."""

@@ -1,0 +1,32 @@
+"""The `ingest` command."""
+
+import gc
+import os
+import sys
+
+
+class _Unneeded:
+    """pyarrow and DuckDB import these whenever they can, which costs 0.3 s. No command needs them."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name in ("pandas", "numpy"):
+            raise ModuleNotFoundError(name, name=name)
+
+
+def main() -> None:
+    """The process's entry point. It sets up what only a whole process may: tests call `commands.ingest`."""
+    sys.meta_path.insert(0, _Unneeded())
+    # Imports make many objects and little garbage.
+    gc.set_threshold(200_000, 20, 20)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+    from ingest_platform.cli.commands import ingest
+
+    try:
+        ingest(prog_name="ingest")
+    except SystemExit as end:
+        # Everything is closed and committed by now, and unloading the libraries would take 0.1 s.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(end.code if isinstance(end.code, int) else 0)

@@ -1,0 +1,179 @@
+"""The commands. Each is a thin call to `Project`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
+from ingest_platform.cli.output import finish, say, show, show_table
+
+if TYPE_CHECKING:
+    from ingest_platform.project import Project
+
+STATUSES = ("open", "queued", "loading", "loaded", "failed", "aborted", "superseded", "reverted")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array of objects.")
+force_option = click.option(
+    "--force", is_flag=True, help="Accept a snapshot that is empty or has shrunk by half."
+)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="ingest-platform")
+@project_option
+@click.pass_context
+def ingest(context: click.Context, root: Path | None) -> None:
+    """Load batches of files into a warehouse: whole, exactly once, and with no value changed.
+
+    ENTITY is <system>.<entity>. The exit status is 0 when done, 1 when a batch failed or has to wait,
+    and 2 for a wrong call or configuration.
+    """
+    context.obj = root
+
+
+@ingest.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--demo", is_flag=True, help="Add two sample systems, with batches waiting to load.")
+def init(folder: Path, demo: bool) -> None:
+    """Create a project."""
+    from ingest_platform.project import Project
+
+    Project.init(folder, demo)
+    first = "" if demo else "declare an entity in sources/<system>.yaml, then "
+    say(f"Created {folder}. In that folder, {first}run `ingest up` or `ingest run`.")
+
+
+@ingest.command()
+@click.option("--offline", is_flag=True, help="Check the configuration alone.")
+@with_project
+def check(project: "Project", offline: bool) -> None:
+    """Validate the configuration and the connections."""
+    count = len(project.check(offline))
+    checked = "The configuration is valid" if offline else "The configuration and the connections are good"
+    say(f"{checked}: {count:,} {'entity' if count == 1 else 'entities'}.")
+
+
+@ingest.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The UI's port.")
+@with_project
+def up(project: "Project", port: int) -> None:
+    """Start the Dagster UI, and load whatever lands. Ctrl-C stops it."""
+    project.up(port)
+
+
+@ingest.command()
+@with_project
+def run(project: "Project") -> None:
+    """Take in whatever is waiting, load it, and exit."""
+    finish(project.run())
+
+
+@ingest.command()
+@click.argument("entity")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--batch", type=int, metavar="N", help="The batch's id. By default the time in the name, or now."
+)
+@click.option("--full", is_flag=True, help="The batch is a snapshot of the whole table.")
+@click.option("--each", is_flag=True, help="A batch for each file, oldest first. Run it again to resume.")
+@click.option("--replace", is_flag=True, help="These files take the place of all that --batch holds.")
+@force_option
+@with_project
+def load(project: "Project", entity: str, files: tuple[Path, ...], batch: int | None, **flags: bool) -> None:
+    """Load these files as one batch, leaving them where they are."""
+    finish(project.load(entity, files, batch=batch, **flags))
+
+
+@ingest.command()
+@click.argument("entity", required=False)
+@click.option("--status", type=click.Choice(STATUSES), multiple=True, help="Only batches with this status.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=1000,
+    show_default=True,
+    help="Only so many, the last to change.",
+)
+@click.option("--all", "unlimited", is_flag=True, help="No limit.")
+@json_option
+@with_project
+def batches(
+    project: "Project",
+    entity: str | None,
+    status: tuple[str, ...],
+    limit: int,
+    unlimited: bool,
+    as_json: bool,
+) -> None:
+    """List batches, with their status, rows and error."""
+    asked = click.get_current_context().get_parameter_source("limit") != click.core.ParameterSource.DEFAULT
+    # A program that reads JSON would not notice a list that is cut short.
+    most = None if unlimited or (as_json and not asked) else limit
+    found = project.batches(entity, status, most)
+    if as_json:
+        show(list(vars(found[0])) if found else [], [list(vars(batch).values()) for batch in found], True)
+        return
+    rows = [
+        [
+            *(b.entity, b.batch, b.status, b.rows_loaded, b.rows_rejected, f"{b.updated:%Y-%m-%d %H:%M:%S}"),
+            (b.error or next(iter(b.warnings), "")).partition("\n")[0],
+        ]
+        for b in found
+    ]
+    show(["entity", "batch", "status", "rows_loaded", "rows_rejected", "updated (UTC)", "note"], rows, False)
+    if len(found) == most and not asked:
+        say(f"These are the {most:,} that changed last. --all lists every batch.")
+
+
+@ingest.command()
+@click.argument("entity")
+@click.argument("batch", type=int)
+@json_option
+@with_project
+def rejects(project: "Project", entity: str, batch: int, as_json: bool) -> None:
+    """List a batch's rejects: file, row, column, value and reason."""
+    show_table(project.rejects(entity, batch), as_json)
+
+
+@ingest.command()
+@click.argument("entity", required=False)
+@click.argument("batch", type=BatchRange(), required=False)
+@click.option("--failed", is_flag=True, help="Every failed batch, of ENTITY or of the project.")
+@force_option
+@with_project
+def retry(
+    project: "Project", entity: str | None, batch: int | range | None, failed: bool, force: bool
+) -> None:
+    """Try failed batches again with today's configuration.
+
+    BATCH is an id or a range such as 100..120.
+    """
+    if (batch is None) != failed:
+        raise click.UsageError("Give either ENTITY BATCH or --failed.")
+    finish(project.retry(entity, batch, force), "No batch has failed.")
+
+
+@ingest.command()
+@click.argument("entity")
+@click.argument("batch", type=BatchRange())
+@with_project
+def abort(project: "Project", entity: str, batch: int | range) -> None:
+    """Give up failed batches. They stay archived, and retry can still load them."""
+    finish(project.abort(entity, batch))
+
+
+@ingest.command()
+@click.argument("sql")
+@json_option
+@with_project
+def query(project: "Project", sql: str, as_json: bool) -> None:
+    """Run a read-only query on the warehouse."""
+    show_table(project.query(sql), as_json)
+
+
+@ingest.command()
+@click.argument("entity")
+@with_project
+def sql(project: "Project", entity: str) -> None:
+    """Print the statements that a load sends to the target."""
+    click.echo(project.sql(entity), nl=False)

@@ -1,0 +1,111 @@
+"""The landing area as one scan sees it, and what that scan has found."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ingest_platform.config import ProjectConfig
+from ingest_platform.intake.fetching import fetch, wait_until_settled
+from ingest_platform.intake.routes import Router
+from ingest_platform.ledger import Arrival, Ledger, Operation, arrivals
+from ingest_platform.progress import Progress
+from ingest_platform.storage import Archive, Content, Folder, Listed
+
+_LONGEST_SLEEP = 2.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Bounds on one scan, for a caller that must return soon."""
+
+    seconds: float = math.inf
+    size: float = math.inf
+    """The most bytes to archive."""
+
+
+@dataclass
+class Findings:
+    operations: list[Operation] = field(default_factory=list)
+    """What was queued, or refused on arrival."""
+    waiting: dict[str, str] = field(default_factory=dict)
+    """Paths that will be looked at again, with the reason."""
+    unmatched: dict[str, str] = field(default_factory=dict)
+    """Paths that belong to no entity, with the reason."""
+    deferred: bool = False
+    """Something was left because of the budget."""
+
+
+class Landing:
+    def __init__(
+        self, config: ProjectConfig, ledger: Ledger, archive: Archive, progress: Progress, budget: Budget
+    ) -> None:
+        self.config, self.settings, self.ledger, self.archive = config, config.settings, ledger, archive
+        self.folder = Folder(config.path(self.settings.landing))
+        self.router, self.findings = Router(config), Findings()
+        self.notices: dict[str, str] = {}
+        """The version tags of the notification files."""
+        self.forced = False
+        self._progress, self._size_left = progress, budget.size
+        self._deadline = time.monotonic() + budget.seconds
+        self._fetched: dict[tuple[str, str], Content] = {}
+
+    def arrivals(self, paths: Iterable[str]) -> dict[str, Arrival]:
+        with self.ledger.reading() as db:
+            return arrivals.at(db, paths)
+
+    def save(self, seen: Sequence[Arrival]) -> None:
+        if seen:
+            with self.ledger.writing() as db:
+                arrivals.save(db, seen)
+
+    def out_of_time(self) -> bool:
+        late = time.monotonic() > self._deadline
+        self.findings.deferred |= late
+        return late
+
+    def contents(
+        self, files: Sequence[Listed], known: dict[str, Arrival], unannounced: Sequence[Listed] = ()
+    ) -> dict[str, Content]:
+        """Archive the files that can be taken now."""
+        found = {}
+        for file in files:
+            if content := archived(known.get(file.path), file) or self._fetched.get((file.path, file.tag)):
+                found[file.path] = content
+        settle = self.settings.settle.total_seconds()
+        young = wait_until_settled([f for f in unannounced if f.path not in found], settle, _LONGEST_SLEEP)
+        self.findings.waiting |= dict.fromkeys(young, f"it was written less than {settle:g} s ago.")
+        wanted = {}
+        for file in files:
+            if file.path in found or file.path in young:
+                continue
+            if file.size > self._size_left:
+                self.findings.deferred = True
+                continue
+            self._size_left -= file.size
+            wanted[file] = self.folder.root / file.path
+        results = fetch(self.archive, wanted, self._progress) if wanted else {}
+        for file in wanted:
+            if isinstance(result := results[file.path], str):
+                self.findings.waiting[file.path] = result
+            else:
+                found[file.path] = self._fetched[file.path, file.tag] = result
+        return found
+
+    def arrival(self, entity: str, file: Listed, content: Content, manifest: str | None = None) -> Arrival:
+        return Arrival(
+            path=file.path,
+            entity=entity,
+            digest=content.digest,
+            size=content.size,
+            tag=file.tag,
+            modified=file.modified,
+            manifest=manifest,
+            notice=self.notices.get(file.path),
+            untidy=self.settings.after_load != "keep" or file.path in self.notices,
+        )
+
+
+def archived(last: Arrival | None, file: Listed) -> Content | None:
+    """An unchanged version tag spares reading a file again."""
+    return Content(last.digest, last.size) if last and last.digest and last.tag == file.tag else None

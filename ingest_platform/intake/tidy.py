@@ -1,0 +1,67 @@
+"""What happens to landed files and their notifications once their operation has finished."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from ingest_platform.intake.landing import Landing
+from ingest_platform.ledger import Arrival, arrivals, entries, operations
+from ingest_platform.storage import Folder
+
+FINISHED_NOTICES = ("archive", "error")
+
+
+def tidy(landing: Landing) -> None:
+    with landing.ledger.reading() as db:
+        states = [
+            (arrival, _state(db, arrival)) for arrival in arrivals.untidy(db) if arrival.state == "taken"
+        ]
+    done = []
+    for arrival, state in states:
+        if state in ("committed", "failed") and not landing.out_of_time():
+            try:
+                _file_notification(landing, arrival, loaded=state == "committed")
+                # A failed file stays, and is tidied if a retry loads it.
+                if landing.settings.after_load == "keep" or (
+                    state == "committed" and _clear(landing, arrival)
+                ):
+                    arrival.untidy = False
+                    done.append(arrival)
+            except OSError as error:
+                landing.findings.waiting[arrival.path] = f"it could not be tidied away: {error}."
+    landing.save(done)
+
+
+def _state(db: Connection, arrival: Arrival) -> str | None:
+    if operation := operations.last_from(db, arrival.manifest or arrival.path):
+        return operation.state
+    entry = entries.last_at(db, arrival.entity, [arrival.path]).get(arrival.path)
+    return operations.get(db, entry.operation_id).state if entry else None
+
+
+def _file_notification(landing: Landing, arrival: Arrival, loaded: bool) -> None:
+    if landing.settings.notify:
+        notify = Folder(landing.config.path(landing.settings.notify))
+        # A newer notification announces a newer file, and is not ours to move yet.
+        if (notice := notify.stat(arrival.path)) and notice.tag == arrival.notice:
+            notify.move(arrival.path, notify.root / FINISHED_NOTICES[not loaded] / arrival.path)
+
+
+def _clear(landing: Landing, arrival: Arrival) -> bool:
+    """Only the very bytes that were archived are removed."""
+    folder, path = landing.folder, arrival.path
+    with suppress(FileNotFoundError):
+        if folder.is_open_for_writing(path):
+            return False
+        if (file := folder.stat(path)) and file.tag == arrival.tag:
+            if landing.settings.after_load == "delete":
+                folder.delete(path)
+            else:
+                folder.move(path, _free_name(landing.config.path(landing.settings.move_to) / path, arrival))
+    return True
+
+
+def _free_name(path: Path, arrival: Arrival) -> Path:
+    stem, dot, endings = path.name.partition(".")
+    return path.with_name(f"{stem}-{(arrival.digest or '')[:12]}{dot}{endings}") if path.exists() else path

@@ -1,0 +1,132 @@
+"""Entries: which files an entity has had, and which of them its table holds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, insert, select, update
+
+from ingest_platform.config import FileOptions
+from ingest_platform.ledger import schema
+from ingest_platform.ledger.database import in_parts
+from ingest_platform.ledger.records import Entry, EntryState, Origin, Refusal
+
+_table = schema.entries
+_c = _table.c
+_o = schema.operations.c
+OPEN_FAILURE = and_(_c.state == "failed", _c.ended_by.is_(None))
+COMMITTED: tuple[EntryState, ...] = ("live", "superseded")
+"""The states of an entry that committed and that nothing has replaced."""
+
+
+@dataclass(kw_only=True)
+class PastEntry(Entry):
+    """An entry, with what callers need to know of its operation."""
+
+    origin: Origin
+    source: str | None
+    refusal: Refusal | None
+    configuration: str | None
+
+    @property
+    def unmended(self) -> bool:
+        """It has failed or may yet fail, and nothing stands in for it."""
+        return self.state in ("pending", "failed") and self.ended_by is None
+
+
+_PAST = select(_table, _o.origin, _o.source, _o.refusal, _o.configuration).join(
+    schema.operations, _o.id == _c.operation_id
+)
+
+
+def add(db: Connection, entries: Sequence[Entry]) -> None:
+    names = [name for name in _table.c.keys() if name != "id"]  # noqa: SIM118
+    rows = [
+        {name: getattr(entry, name) for name in names}
+        | {"options": {key: value for key, value in vars(entry.options).items() if value not in (None, ())}}
+        for entry in entries
+    ]
+    db.execute(insert(_table), rows)
+
+
+def change(db: Connection, ids: Iterable[int], **values: Any) -> None:
+    for part in in_parts(ids):
+        db.execute(update(_table).where(_c.id.in_(part)), values)
+
+
+def change_each(db: Connection, values: Mapping[int, Mapping[str, Any]]) -> None:
+    if values:
+        rows = [{"entry": int(entry_id), **row} for entry_id, row in values.items()]
+        db.execute(update(_table).where(_c.id == bindparam("entry")), rows)
+
+
+def of_operation(db: Connection, operation_id: int) -> list[PastEntry]:
+    return _where(db, _c.operation_id == operation_id)
+
+
+def of_batches(db: Connection, entity: str, batches: Iterable[int]) -> list[PastEntry]:
+    return [e for part in in_parts(batches) for e in _where(db, _c.entity == entity, _c.batch.in_(part))]
+
+
+def last_at(
+    db: Connection, entity: str, paths: Iterable[str], *, loaded: bool = False
+) -> dict[str, PastEntry]:
+    """The last entry at each path that was not refused on arrival or, if `loaded`, whose rows committed."""
+    wanted = and_(_c.state.in_(COMMITTED), _c.has_rows) if loaded else _o.refusal.is_(None)
+    # Newest first and one row only, so that a path that comes every day costs the same each time.
+    query = _PAST.where(_c.entity == entity, _c.path == bindparam("path"), _c.digest.is_not(None), wanted)
+    query = query.order_by(_c.id.desc()).limit(1)
+    return {
+        path: _entry(row)
+        for path in _known(db, entity, paths)
+        for row in db.execute(query, {"path": path}).mappings()
+    }
+
+
+def refused_at(db: Connection, entity: str, paths: Iterable[str]) -> list[PastEntry]:
+    wanted = set(paths)
+    found = _where(db, OPEN_FAILURE, _o.refusal.is_not(None))
+    return [entry for entry in found if entry.entity == entity and entry.path in wanted]
+
+
+def ranked(
+    db: Connection, entity: str, state: EntryState, low: int | None, high: int | None
+) -> list[PastEntry]:
+    """Entries with `low <= rank < high`."""
+    bounds = [_c.rank >= low] if low is not None else []
+    bounds += [_c.rank < high] if high is not None else []
+    return _where(db, _c.entity == entity, _c.state == state, _c.snapshot.in_([False, True]), *bounds)
+
+
+def last_snapshot(
+    db: Connection, entity: str, without: Iterable[int], below: int | None = None
+) -> list[PastEntry]:
+    """The entries of the newest committed snapshot, if those in `without` were gone."""
+    gone = set(without)
+    snapshots = _c.entity == entity, _c.snapshot == True  # noqa: E712
+    while True:
+        bound = [_c.rank < below] if below is not None else []
+        ranks = [
+            db.scalar(select(func.max(_c.rank)).where(*snapshots, _c.state == state, *bound))
+            for state in COMMITTED
+        ]
+        below = max((rank for rank in ranks if rank is not None), default=None)
+        if below is None:
+            return []
+        found = _where(db, *snapshots, _c.state.in_(COMMITTED), _c.rank == below)
+        if left := [entry for entry in found if entry.id not in gone]:
+            return left
+
+
+def _known(db: Connection, entity: str, paths: Iterable[str]) -> list[str]:
+    query = select(_c.path).where(_c.entity == entity).distinct()
+    return [path for part in in_parts(paths) for path in db.scalars(query.where(_c.path.in_(part)))]
+
+
+def _where(db: Connection, *conditions: ColumnElement[bool]) -> list[PastEntry]:
+    return sorted(map(_entry, db.execute(_PAST.where(*conditions)).mappings()), key=lambda entry: entry.id)
+
+
+def _entry(row: Mapping[Any, Any]) -> PastEntry:
+    options = row["options"] | {"columns": tuple(row["options"].get("columns", ()))}
+    return PastEntry(**{**row, "options": FileOptions(**options)})

@@ -1,0 +1,6 @@
+"""Alembic runs this. The caller's transaction makes a migration whole or nothing."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

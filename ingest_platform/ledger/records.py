@@ -1,0 +1,144 @@
+"""What the ledger holds."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from ingest_platform.config import FileOptions
+
+Origin = Literal["manifest", "file", "drop", "command"]
+OperationState = Literal["queued", "loading", "committed", "failed"]
+EntryState = Literal["pending", "live", "superseded", "replaced", "failed", "aborted"]
+Status = Literal["open", "queued", "loading", "loaded", "failed", "aborted", "superseded", "reverted"]
+Refusal = Literal["input", "same_name", "entity"]
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@dataclass(kw_only=True)
+class Operation:
+    """One request to change an entity's tables. What was asked never changes; a retry is a new operation."""
+
+    id: int = 0
+    entity: str
+    number: int = 0
+    """Counts from 1 within the entity. Operations commit in this order."""
+    token: str = ""
+    """Random, and repeated in the target's receipt, so that another ledger's receipt is told apart."""
+    kind: Literal["load"] = "load"
+    origin: Origin
+    source: str | None = None
+    """The path of the manifest or file that asked for it."""
+    snapshot: bool = False
+    whole_batch: bool = False
+    """Its files replace all that their batches held."""
+    forced: bool = False
+    retries: int | None = None
+    """The id of the failed operation that it repeats."""
+    refusal: Refusal | None = None
+    """Set when it failed on arrival, before any row was read."""
+    actor: str = ""
+    reason: str | None = None
+    queued_at: int = 0
+
+    state: OperationState = "queued"
+    attempts: int = 0
+    configuration: str | None = None
+    """The digest of the entity's configuration that it ran with."""
+    outcome: dict[str, Any] | None = None
+    """What to record if the target turns out to have committed it. Present only while that is open."""
+    rejects: str | None = None
+    """The archive's digest of its rejects."""
+    error: str | None = None
+    finished_at: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(kw_only=True)
+class Entry:
+    """One file in one batch of one operation. A batch that has no file has an entry with an empty path."""
+
+    id: int = 0
+    operation_id: int = 0
+    entity: str = ""
+    batch: int = 0
+    path: str = ""
+    digest: str | None = None
+    """None for a file that never arrived."""
+    size: int = 0
+    modified: int | None = None
+    options: FileOptions = field(default_factory=FileOptions)
+    stated_batch: int | None = None
+    """The id that the sender gave."""
+    stated_time: int | None = None
+    """The time in the name or the date folders."""
+    takes_over: int | None = None
+    """Another batch, whose copy of this file this one replaces."""
+    repeats: bool = False
+    """It loads even if the same content is loaded from the same path."""
+
+    state: EntryState = "pending"
+    rank: int | None = None
+    """Its place in the entity's order. All entries of a snapshot share one."""
+    snapshot: bool = False
+    has_rows: bool = False
+    """False when there is no file, or its rows were already loaded by another entry."""
+    rows_loaded: int = 0
+    rows_rejected: int = 0
+    warnings: list[str] = field(default_factory=list)
+    ended_by: int | None = None
+    """The id of the operation that replaced it, or that mends its failure."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """A batch as users see it. It follows from the batch's entries."""
+
+    entity: str
+    batch: int
+    status: Status
+    rows_loaded: int
+    rows_rejected: int
+    error: str | None
+    """Why it failed, or why it is still queued."""
+    warnings: list[str]
+    files: list[str]
+    size: int
+    """The bytes of its files."""
+    snapshot: bool
+    live: bool
+    """Whether the table holds it. A batch whose correction failed is both failed and live."""
+    operation: int
+    """The number of the operation that gave it its status."""
+    attempts: int
+    """How often that operation was started."""
+    seconds: float | None
+    """How long that operation took, for all its batches."""
+    updated: datetime
+    revision: int
+    """Grows with every change to any batch of the project."""
+
+
+@dataclass(kw_only=True)
+class Arrival:
+    """What was last seen at a path of the landing area."""
+
+    path: str
+    entity: str
+    state: Literal["taken", "waiting", "unlisted"] = "taken"
+    """`waiting` is a manifest that is not complete. `unlisted` is a file that changed after its manifest."""
+    digest: str | None = None
+    size: int = 0
+    tag: str | None = None
+    modified: int | None = None
+    manifest: str | None = None
+    """The last manifest that listed it."""
+    notice: str | None = None
+    """The version tag of the notification that announced it."""
+    note: str | None = None
+    since: int = field(default_factory=now)
+    untidy: bool = False
+    """It or its notification is still to be moved or deleted."""

@@ -1,0 +1,130 @@
+"""The ledger's tables as they are today. A change here needs a migration and a new `VERSION`.
+
+Times are epoch milliseconds. `records.py` explains the columns.
+"""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, MetaData, Table, Text
+
+VERSION = "0001"
+
+metadata = MetaData()
+# SQLite numbers rows by itself only in a column of type INTEGER.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("value", BigInteger),
+)
+
+configurations = Table(
+    "configurations",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("body", Text),
+)
+
+operations = Table(
+    "operations",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("entity", Text),
+    _required("number", BigInteger),
+    _required("token", Text),
+    _required("kind", Text),
+    _required("origin", Text),
+    Column("source", Text),
+    _required("snapshot", Boolean),
+    _required("whole_batch", Boolean),
+    _required("forced", Boolean),
+    Column("retries", BigInteger),
+    Column("refusal", Text),
+    _required("actor", Text),
+    Column("reason", Text),
+    _required("queued_at", BigInteger),
+    _required("state", Text),
+    _required("attempts", Integer),
+    Column("configuration", Text),
+    Column("outcome", JSON(none_as_null=True)),
+    Column("rejects", Text),
+    Column("error", Text),
+    Column("finished_at", BigInteger),
+    Column("seconds", Float),
+    Index("operations_by_number", "entity", "number", unique=True),
+    Index("operations_by_state", "state", "entity", "number"),
+    Index("operations_by_source", "source", "id"),
+)
+
+entries = Table(
+    "entries",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("operation_id", BigInteger),
+    _required("entity", Text),
+    _required("batch", BigInteger),
+    _required("path", Text),
+    Column("digest", Text),
+    _required("size", BigInteger),
+    Column("modified", BigInteger),
+    _required("options", JSON),
+    Column("stated_batch", BigInteger),
+    Column("stated_time", BigInteger),
+    Column("takes_over", BigInteger),
+    _required("repeats", Boolean),
+    _required("state", Text),
+    Column("rank", BigInteger),
+    _required("snapshot", Boolean),
+    _required("has_rows", Boolean),
+    _required("rows_loaded", BigInteger),
+    _required("rows_rejected", BigInteger),
+    _required("warnings", JSON),
+    Column("ended_by", BigInteger),
+    Index("entries_by_operation", "operation_id"),
+    Index("entries_by_batch", "entity", "batch"),
+    Index("entries_by_path", "entity", "path", "id"),
+    Index("entries_by_rank", "entity", "state", "snapshot", "rank"),
+    Index("entries_by_state", "state", "ended_by"),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("entity", Text, primary_key=True),
+    Column("batch", BigInteger, primary_key=True, autoincrement=False),
+    _required("position", BigInteger),
+    Column("time", BigInteger),
+    _required("status", Text),
+    _required("revision", BigInteger),
+    _required("summary", JSON),
+    Index("batches_by_revision", "revision", unique=True),
+    Index("batches_by_entity_revision", "entity", "revision"),
+    Index("batches_by_status", "status", "entity"),
+    Index("batches_by_time", "entity", "time", "batch"),
+)
+
+arrivals = Table(
+    "arrivals",
+    metadata,
+    Column("path", Text, primary_key=True),
+    _required("entity", Text),
+    _required("state", Text),
+    Column("digest", Text),
+    _required("size", BigInteger),
+    Column("tag", Text),
+    Column("modified", BigInteger),
+    Column("manifest", Text),
+    Column("notice", Text),
+    Column("note", Text),
+    _required("since", BigInteger),
+    _required("untidy", Boolean),
+    Index("arrivals_by_state", "state"),
+    Index("arrivals_to_tidy", "untidy"),
+)

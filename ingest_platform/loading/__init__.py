@@ -1,0 +1,1 @@
+"""The one loader, which every caller runs."""

@@ -1,0 +1,43 @@
+"""Checks on an operation as a whole, made after its rows are read and before it commits."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ingest_platform.config import Entity
+from ingest_platform.errors import BadData, some
+from ingest_platform.loading.plan import Plan
+
+_SMALLEST_GUARDED_SNAPSHOT = 100
+
+
+def check_rejects(entity: Entity, plan: Plan, examples: Mapping[int, list[str]]) -> None:
+    rejected: dict[int, int] = defaultdict(int)
+    read: dict[int, int] = defaultdict(int)
+    for entry in plan.own:
+        rejected[entry.batch] += entry.rows_rejected
+        read[entry.batch] += entry.rows_rejected + entry.rows_loaded
+    limit = entity.max_rejected_percent
+    for batch, count in rejected.items():
+        if count * 100 > limit * read[batch]:
+            which = f" in batch {batch}" if len(read) > 1 else ""
+            remedy = "raise" if limit else "allow some with"
+            raise BadData(
+                "\n".join(examples[batch])
+                + f"\nRejected {count:,} of {read[batch]:,} rows{which}, so nothing was loaded. "
+                f"`ingest rejects {entity.id} {batch}` lists them. Send the file again corrected, "
+                f"or {remedy} `max_rejected_percent` and retry."
+            )
+
+
+def check_snapshots(entity: Entity, plan: Plan) -> None:
+    for rank, (staying, previous) in plan.snapshots.items():
+        own = [entry for entry in plan.own if entry.rank == rank]
+        rows = staying + sum(entry.rows_loaded for entry in own)
+        if rows == 0 or (previous >= _SMALLEST_GUARDED_SNAPSHOT and rows * 2 < previous):
+            size = f"has {rows:,} rows, under half of the previous one's {previous:,}" if rows else "is empty"
+            files = some(entry.path for entry in own if entry.path) or own[0].source
+            raise BadData(
+                f"{files}: this snapshot {size}, so the table keeps its rows. If that is right, run "
+                f"`ingest retry {entity.id} {own[0].batch} --force`, "
+                "or set `allow_shrink: true` on the entity."
+            )

@@ -1,0 +1,75 @@
+"""An operation's rejects: one Parquet file in the archive."""
+
+from collections import defaultdict
+from typing import Any
+
+import pyarrow as pa
+
+from ingest_platform.conform import REJECTS_SCHEMA
+from ingest_platform.ledger import Ledger, batches, entries, operations
+from ingest_platform.storage import Archive
+
+_EXAMPLES = 3
+_LONGEST_VALUE = 60
+
+
+class RejectLog:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._writer: Any = None
+        self.examples: dict[int, list[str]] = defaultdict(list)
+        """The first rejects of each batch, in words."""
+
+    def add(self, batch: int, rejects: pa.RecordBatch) -> None:
+        examples = self.examples[batch]
+        examples += map(describe, rejects.slice(0, _EXAMPLES - len(examples)).to_pylist())
+        rejects = rejects.append_column("batch", pa.repeat(pa.scalar(batch, pa.int64()), len(rejects)))
+        if self._writer is None:
+            import pyarrow.parquet as pq
+
+            self._scratch = self._archive.scratch()
+            self._writer = pq.ParquetWriter(self._scratch, rejects.schema, compression="zstd")
+        self._writer.write_batch(rejects)
+
+    def close(self) -> str | None:
+        """The digest of the file, if anything was rejected."""
+        writer, self._writer = self._writer, None
+        if writer is None:
+            return None
+        try:
+            writer.close()
+            with self._scratch.open("rb") as file:
+                return self._archive.keep(file).digest
+        finally:
+            self._scratch.unlink()
+
+
+def describe(reject: dict[str, Any]) -> str:
+    place = f"{reject['file']}, row {reject['row']}"
+    if reject["column"] is not None:
+        place += f", column {reject['column']}"
+    if (value := reject["value"]) is not None:
+        place += f", value {value[:_LONGEST_VALUE]!r}" + "…" * (len(value) > _LONGEST_VALUE)
+    return f"{place}: {reject['reason']}"
+
+
+def read_rejects(ledger: Ledger, archive: Archive, entity: str, batch: int) -> pa.Table:
+    """The rejects of the files that give the batch its status."""
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    files = defaultdict(list)
+    with ledger.reading() as db:
+        for entry in batches.shown_entries(entries.of_batches(db, entity, [batch]))[1]:
+            if entry.rows_rejected:
+                files[entry.operation_id].append(entry.path)
+        stored = {operation_id: operations.get(db, operation_id).rejects for operation_id in files}
+    found = []
+    for operation_id, digest in stored.items():
+        if digest:
+            with archive.open(digest) as file:
+                for part in pq.ParquetFile(file).iter_batches():
+                    wanted = pc.is_in(part["file"], pa.array(files[operation_id]))
+                    part = part.filter(pc.and_(wanted, pc.equal(part["batch"], batch)))
+                    found.append(part.drop_columns("batch"))
+    return pa.Table.from_batches(found, REJECTS_SCHEMA)

@@ -1,0 +1,54 @@
+"""What a warehouse's adapter provides."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from ingest_platform.config import DataType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Table(NamedTuple):
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class Connection(Protocol):
+    """Its methods raise `Unavailable` for whatever the warehouse refuses."""
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]: ...
+
+    def columns(self, table: Table) -> dict[str, DataType] | None:
+        """None if there is no such table."""
+
+    def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:
+        """Add rows by column name. `same` holds the columns with one value; `size` is a hint, in bytes."""
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+
+class Adapter(Protocol):
+    def connect(self) -> AbstractContextManager[Connection]:
+        """Waits a bounded time for its turn."""
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
+        """Run a statement that can change nothing."""
+
+    def check(self) -> None:
+        """Raise if a load could not connect."""
+
+    def quote(self, name: str) -> str: ...
+
+    def schema_name(self, schema: str) -> str: ...
+
+    def table_name(self, table: Table) -> str: ...
+
+    def type_name(self, data_type: DataType) -> str: ...
+
+    def append_statement(self, table: Table, streamed: Sequence[str], same: Sequence[str]) -> str:
+        """What `Connection.append` sends."""

@@ -1,0 +1,162 @@
+"""DuckDB: one file, which one process at a time may write."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from ingest_platform.config import DataType, ProjectConfig, parse_type
+from ingest_platform.errors import Unavailable, UsageError
+from ingest_platform.targets.adapter import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_TYPES = {
+    "text": "VARCHAR",
+    "boolean": "BOOLEAN",
+    "int": "INTEGER",
+    "bigint": "BIGINT",
+    "double": "DOUBLE",
+    "date": "DATE",
+    "time": "TIME",
+    "timestamp": "TIMESTAMP",
+    "timestamptz": "TIMESTAMP WITH TIME ZONE",
+    "json": "JSON",
+    "binary": "BLOB",
+}
+_DECLARED = {name: DataType(declared) for declared, name in _TYPES.items()}
+_STREAM = "conformed_rows"
+# Rows carry their number, so a large load gives up their order on disk to be written by all cores.
+_KEEP_ORDER_BELOW_BYTES = 16 << 20
+_BUSY = re.compile(r"lock on file|used by another process|different configuration|file handle conflict", re.I)
+
+
+class DuckDBAdapter:
+    def __init__(self, config: ProjectConfig) -> None:
+        self._path = config.path(config.settings.target.path)
+        self._wait = config.settings.lock_wait.total_seconds()
+        # DuckDB names the catalog after the file. Naming it in statements lets a system share that name.
+        self._catalog = self._path.name.lstrip(".").partition(".")[0]
+        if self._catalog in ("main", "temp", "system"):
+            self._catalog += "_db"
+
+    @contextmanager
+    def connect(self) -> Iterator["DuckDBConnection"]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._open(read_only=False) as database:
+            yield DuckDBConnection(self, database)
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
+        if not self._path.exists():
+            self.check()
+        with self._open(read_only=True) as database:
+            try:
+                statements = database.extract_statements(sql)
+                if [each.type.name for each in statements] not in (["SELECT"], ["EXPLAIN"]):
+                    raise UsageError("A query is one statement that only reads, such as SELECT or DESCRIBE.")
+                database.execute("SET TimeZone = 'UTC'; SET enable_external_access = false")
+                return database.sql(sql, params=parameters or None).to_arrow_table()
+            except duckdb.Error as error:
+                raise UsageError(str(error)) from None
+
+    def check(self) -> None:
+        with self.connect():
+            pass
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def schema_name(self, schema: str) -> str:
+        return f"{self.quote(self._catalog)}.{self.quote(schema)}"
+
+    def table_name(self, table: Table) -> str:
+        return f"{self.schema_name(table.schema)}.{self.quote(table.name)}"
+
+    def type_name(self, data_type: DataType) -> str:
+        return _TYPES.get(data_type.name) or str(data_type).upper()
+
+    def append_statement(self, table: Table, streamed: Sequence[str], same: Sequence[str]) -> str:
+        names = ", ".join(map(self.quote, [*streamed, *same]))
+        return f"INSERT INTO {self.table_name(table)} ({names})\nSELECT *{', ?' * len(same)} FROM {_STREAM}"
+
+    def _open(self, read_only: bool) -> duckdb.DuckDBPyConnection:
+        options: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+        if not read_only:
+            options["write_buffer_row_group_count"] = 1
+        deadline = time.monotonic() + self._wait
+        while True:
+            try:
+                database = duckdb.connect(self._path, read_only=read_only, config=options)
+            except duckdb.Error as error:
+                if not _BUSY.search(str(error)):
+                    raise Unavailable(f"The warehouse cannot be opened: {error}") from None
+                if time.monotonic() >= deadline:
+                    holder = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", str(error))
+                    raise Unavailable(
+                        f"The warehouse {self._path} is locked by "
+                        f"{holder[1] if holder else 'another connection of this process'}, and was not "
+                        f"freed in {self._wait:g} s. Close that connection, or raise `lock_wait`."
+                    ) from None
+                time.sleep(0.02)
+            else:
+                database.execute("SET enable_progress_bar = false")
+                return database
+
+
+class DuckDBConnection:
+    def __init__(self, adapter: DuckDBAdapter, database: duckdb.DuckDBPyConnection) -> None:
+        self._adapter, self._database = adapter, database
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+        try:
+            return self._database.execute(sql, parameters).fetchall()
+        except duckdb.Error as error:
+            raise Unavailable(f"The warehouse refused a statement: {error}") from error
+        except RuntimeError as error:
+            # This is how DuckDB passes on Ctrl-C.
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise error.__cause__ from None
+            raise
+
+    def columns(self, table: Table) -> dict[str, DataType] | None:
+        try:
+            described = self._database.execute(f"DESCRIBE {self._adapter.table_name(table)}").fetchall()
+        except duckdb.CatalogException:
+            return None
+        return {
+            name: parse_type(kind)
+            if re.fullmatch(r"DECIMAL\(.*\)", kind)
+            else _DECLARED.get(kind, DataType(kind))
+            for name, kind, *_ in described
+        }
+
+    def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:
+        self.execute(f"SET preserve_insertion_order = {size < _KEEP_ORDER_BELOW_BYTES}")
+        self._database.register(_STREAM, _Stream(rows))
+        self.execute(
+            self._adapter.append_statement(table, rows.schema.names, list(same)), list(same.values())
+        )
+        self._database.unregister(_STREAM)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN")
+        try:
+            yield
+        except BaseException:
+            with suppress(duckdb.Error):
+                self._database.execute("ROLLBACK")
+            raise
+        self.execute("COMMIT")
+
+
+class _Stream:
+    """Given a pyarrow reader itself, DuckDB imports pyarrow.dataset and pandas, which takes 0.25 s."""
+
+    def __init__(self, rows: "pa.RecordBatchReader") -> None:
+        self.__arrow_c_stream__ = rows.__arrow_c_stream__
+        self.__arrow_c_schema__ = rows.schema.__arrow_c_schema__
