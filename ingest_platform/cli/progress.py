@@ -29,7 +29,7 @@ class _Display:
             elif time.monotonic() < self._due:
                 return
             elif self._terminal:
-                self._bars = self._bars or _start_bar()
+                self._bars = self._bars or _start_bar(task, total)
                 self._bars.update(self._bars.task_ids[0], description=task, completed=done, total=total)
             else:
                 self._due = time.monotonic() + _LINE_EVERY_SECONDS
@@ -41,7 +41,7 @@ class _Display:
             self._bars = None
 
 
-def _start_bar() -> Any:
+def _start_bar(task: str, total: int) -> Any:
     from rich import progress
     from rich.console import Console
 
@@ -54,7 +54,7 @@ def _start_bar() -> Any:
         transient=True,
         redirect_stdout=False,
     )
-    bars.add_task("")
+    bars.add_task(task, total=total)
     bars.start()
     return bars
 

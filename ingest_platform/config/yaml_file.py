@@ -1,5 +1,6 @@
 """A YAML file whose errors name file, line and key."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from ingest_platform.errors import ConfigError
 
 M = TypeVar("M", bound=BaseModel)
 Keys = Sequence[str | int]
+_CUT_TYPE = re.compile(r"\w+\( *\d+,\d+ *\)")
 
 
 class YamlFile:
@@ -59,6 +61,11 @@ class YamlFile:
             return [self._plain(item) for item in node.value]
         mapping: dict[str, Any] = {}
         for key, value in node.value:
+            last = next(reversed(mapping), "")
+            if node.flow_style and _CUT_TYPE.fullmatch(f"{mapping.get(last)},{key.value}"):
+                # Between braces, YAML ends an unquoted decimal(12,2) at its comma and takes "2)" for a key.
+                mapping[last] += f",{key.value}"
+                continue
             if not isinstance(key.value, str) or key.value in mapping:
                 problem = f"{key.value!r} is given twice" if isinstance(key.value, str) else "not a key"
                 raise ConfigError(f"{self.label}, line {key.start_mark.line + 1}: {problem}")

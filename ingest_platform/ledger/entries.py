@@ -76,11 +76,7 @@ def last_at(
     # Newest first and one row only, so that a path that comes every day costs the same each time.
     query = _PAST.where(_c.entity == entity, _c.path == bindparam("path"), _c.digest.is_not(None), wanted)
     query = query.order_by(_c.id.desc()).limit(1)
-    return {
-        path: _entry(row)
-        for path in _known(db, entity, paths)
-        for row in db.execute(query, {"path": path}).mappings()
-    }
+    return {path: _entry(row) for path in set(paths) for row in db.execute(query, {"path": path}).mappings()}
 
 
 def refused_at(db: Connection, entity: str, paths: Iterable[str]) -> list[PastEntry]:
@@ -116,11 +112,6 @@ def last_snapshot(
         found = _where(db, *snapshots, _c.state.in_(COMMITTED), _c.rank == below)
         if left := [entry for entry in found if entry.id not in gone]:
             return left
-
-
-def _known(db: Connection, entity: str, paths: Iterable[str]) -> list[str]:
-    query = select(_c.path).where(_c.entity == entity).distinct()
-    return [path for part in in_parts(paths) for path in db.scalars(query.where(_c.path.in_(part)))]
 
 
 def _where(db: Connection, *conditions: ColumnElement[bool]) -> list[PastEntry]:

@@ -1,0 +1,36 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from ingest_platform import Unavailable, UsageError
+from ingest_platform.ledger import migrations, schema
+
+
+def test_the_migrations_end_at_todays_schema_and_it_loads(site):
+    (site.root / "data").mkdir()
+    engine = create_engine(f"sqlite:///{site.root}/data/ledger.sqlite")
+    with engine.begin() as db:
+        migrations.migrate(db)
+        assert migrations.version(db) == schema.VERSION
+        assert compare_metadata(MigrationContext.configure(db), schema.metadata) == []
+    engine.dispose()
+    site.send(1, [1])
+    assert site.run().batches[0].status == "loaded"
+
+
+def test_a_newer_ledger_is_refused(site):
+    site.run()
+    with closing(sqlite3.connect(site.root / "data/ledger.sqlite")) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UsageError, match="Upgrade"):
+        site.run()
+
+
+def test_a_file_that_is_no_ledger_is_named(site):
+    site.write("data/ledger.sqlite", "not a database " * 100)
+    with pytest.raises(Unavailable, match=r"ledger\.sqlite"):
+        site.run()
