@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench constraints
+.PHONY: install demo test lint bench reference constraints
 
 install: .venv/installed
 
@@ -28,6 +28,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: install
+	$(BIN)/python docs/generate_reference.py > docs/reference.md
 
 constraints: install
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --all-extras --no-header --no-annotate \

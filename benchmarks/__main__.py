@@ -16,7 +16,8 @@ def time_load(name: str, work: Path) -> str:
     for side, cost in costs.items():
         if side != "ours":
             line += f"\n{'':14}{side:15} {cost.seconds:5.2f} s {cost.megabytes:5.0f} MB"
-            line += f"   {cost.seconds / ours.seconds:5.2f}x our time, {cost.megabytes / ours.megabytes:4.1f}x our memory"
+            line += f"   {cost.seconds / ours.seconds:5.2f}x our time,"
+            line += f" {cost.megabytes / ours.megabytes:4.1f}x our memory"
     return line
 
 

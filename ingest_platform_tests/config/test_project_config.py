@@ -70,7 +70,8 @@ def test_yaml_as_people_type_it(site):
     site.write("ingest.yaml", "")
     site.write(
         "sources/shop.yaml",
-        "\ufeffentities:\r\n  a: &base\r\n    columns: {no: int, 2024: TEXT, on: {type: decimal(12,2), nullable: no}}\r\n"
+        "\ufeffentities:\r\n  a: &base\r\n"
+        "    columns: {no: int, 2024: TEXT, on: {type: decimal(12,2), nullable: no}}\r\n"
         "  b: {<<: *base, load: snapshot}\r\n  c: {columns: {x: decimal(9, 3), y: int}}\r\n",
     )
     b, c = site.project.config.entity("SHOP.B"), site.project.config.entity("shop.c")

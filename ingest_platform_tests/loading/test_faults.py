@@ -36,7 +36,8 @@ def around(function, counts=lambda *_: True):
     return wrapped
 
 event.listen(Engine, "commit", lambda db: db.connection.dbapi_connection.total_changes and step())
-DuckDBConnection.execute = around(DuckDBConnection.execute, lambda _, sql, *rest: not sql.startswith(("SE", "BE")))
+writes = lambda _, sql, *rest: not sql.startswith(("SELECT", "SET", "BEGIN"))
+DuckDBConnection.execute = around(DuckDBConnection.execute, writes)
 os.replace = around(os.replace)
 for line in sys.stdin:
     root, left = line.rsplit(" ", 1)

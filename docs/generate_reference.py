@@ -1,0 +1,76 @@
+"""Prints docs/reference.md from the commands and the configuration models. `make reference` saves it."""
+
+import json
+from datetime import timedelta
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from ingest_platform.cli.commands import ingest
+from ingest_platform.config import Column, Settings
+from ingest_platform.config.entity import EntitySettings, System
+from ingest_platform.config.settings import DuckDBSettings
+
+MODELS: dict[str, type[BaseModel]] = {
+    "ingest.yaml": Settings,
+    "target": DuckDBSettings,
+    "sources/&lt;system&gt;.yaml": System,
+    "An entity": EntitySettings,
+    "A column": Column,
+}
+
+
+def command_section(name: str, command: click.Command) -> list[str]:
+    context = click.Context(command)
+    usage = " ".join(["ingest", name, *command.collect_usage_pieces(context)[1:]])
+    lines = [f"### `{usage}`", "", one_line(command.help), ""]
+    options = [
+        p.get_help_record(context) for p in command.params if isinstance(p, click.Option) and p.name != "root"
+    ]
+    rows = [f"| `{one_line(record[0])}` | {one_line(record[1])} |" for record in options if record]
+    return lines + (["| Option | Meaning |", "|---|---|", *rows, ""] if rows else [])
+
+
+def model_section(title: str, model: type[BaseModel]) -> list[str]:
+    model.model_rebuild()
+    rows = [f"| `{key}` | {default(field)} | {meaning(field)} |" for key, field in model.model_fields.items()]
+    return [f"### {title}", "", "| Key | Default | Meaning |", "|---|---|---|", *rows, ""]
+
+
+def default(field: FieldInfo) -> str:
+    value: Any = field.default
+    if field.is_required():
+        return "required"
+    if field.default_factory or value is None or value == () or isinstance(value, BaseModel):
+        return ""
+    if isinstance(value, timedelta):
+        return f"`{value.total_seconds():g}s`"
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def meaning(field: FieldInfo) -> str:
+    kinds = [field.annotation, *get_args(field.annotation)]
+    choices = [f"`{choice}`" for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+    return one_line(field.description) + (f" One of {', '.join(choices)}." if choices else "")
+
+
+def one_line(text: str | None) -> str:
+    return " ".join((text or "").split()).replace("|", "\\|")
+
+
+def main() -> None:
+    lines = ["# Reference", "", "`make reference` writes this page from the code.", "", "## Commands", ""]
+    lines += [one_line(ingest.help).replace("<system>.<entity>", "`<system>.<entity>`"), ""]
+    lines += ["Commands run in the project's folder, or take `--project DIR`.", ""]
+    for name, command in ingest.commands.items():
+        lines += command_section(name, command)
+    lines += ["## Configuration", "", "A path is absolute or relative to the project's folder.", ""]
+    for title, model in MODELS.items():
+        lines += model_section(title, model)
+    print("\n".join(lines), end="")
+
+
+if __name__ == "__main__":
+    main()
