@@ -1,21 +1,72 @@
 """What an entity's files hold, and how they are read."""
 
+import codecs
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, wrong_key
 from ingest_platform.config.column import Column, DeclaredColumn
 
 LINEAGE_PREFIX = "stg_"
+MAX_COLUMNS = 5_000
+NO_QUOTE = "none"
+_DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "hash": "#"}
+
+
+def is_mark(text: str) -> bool:
+    """Whether this can separate or quote fields."""
+    return len(text) == 1 and text.isascii() and not text.isalnum() and text not in "\0\r\n"
 
 
 class Layout(Model):
     format: Literal["csv"] = "csv"
     """The format of the entity's files."""
-    columns: dict[str, DeclaredColumn] = Field(min_length=1)
+    columns: dict[str, DeclaredColumn] = Field(min_length=1, max_length=MAX_COLUMNS)
     """The stage table's columns in order: each a type, or a mapping with `type`."""
+    encoding: str = "utf-8"
+    """The encoding of the files' text, such as `windows-1252` or `utf-16`."""
+    delimiter: str | None = None
+    """The character between fields, or `tab`. Without it, the one that splits the header into its names."""
+    quote: str = '"'
+    """The character around a field that holds delimiters or line ends, or `none`."""
+    header_lines: int | None = Field(default=None, ge=0)
+    """How many lines stand before the data, the header included. 0 means that files have no header."""
+    new_columns: Literal["warn", "add", "fail"] = "warn"
+    """What happens when a file has a column that is not declared."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)  # Unlike a look-up, this refuses codecs such as base64.
+            codecs.getincrementaldecoder(encoding)
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"unknown encoding {encoding!r}. Common ones are utf-8, utf-16, windows-1252 and iso-8859-1"
+            ) from None
+        return encoding
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_delimiter(cls, given: str | None) -> str | None:
+        if given is None or is_mark(given := _DELIMITER_NAMES.get(given.lower(), given)):
+            return given
+        raise ValueError(f'{given!r} cannot separate fields. Give one ASCII mark, such as ";", or tab')
+
+    @field_validator("quote")
+    @classmethod
+    def _one_quote(cls, given: str) -> str:
+        if given == NO_QUOTE or (is_mark(given) and not given.isspace()):
+            return given
+        raise ValueError(f"{given!r} cannot quote fields. Give one ASCII mark, or {NO_QUOTE}")
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.delimiter == self.quote:
+            raise wrong_key("delimiter", "it is also the quote. Change one of them")
+        return self
 
     @field_validator("columns")
     @classmethod

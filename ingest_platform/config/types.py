@@ -13,6 +13,7 @@ PLAIN_TYPES = (
     *("text", "boolean", "int", "bigint", "double"),
     *("date", "time", "timestamp", "timestamptz", "json", "binary"),
 )
+NUMBER_TYPES = ("int", "bigint", "double", "decimal")
 MAX_PRECISION = 38
 _DECIMAL = r"decimal\( *(\d+) *, *(\d+) *\)"
 

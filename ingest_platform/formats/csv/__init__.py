@@ -1,0 +1,36 @@
+"""Delimited text.
+
+Arrow's parser splits the fields, but it is lenient: it takes `"a"b` for `ab`, and the rest of a file for
+one field after a quote that never closes. So it is given blocks of whole records whose quoting is checked.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+
+from ingest_platform.config import Layout
+from ingest_platform.formats.chunk import RawChunk, Refusal
+from ingest_platform.formats.csv.blocks import EndlessRecord, cut_blocks
+from ingest_platform.formats.csv.head import Head
+from ingest_platform.formats.csv.header import find_table
+from ingest_platform.formats.csv.rows import RowReader
+from ingest_platform.formats.source import Source
+from ingest_platform.formats.text import read_text
+
+
+def read(
+    source: Source, layout: Layout, on_progress: Callable[[int], object]
+) -> Generator[RawChunk, None, None]:
+    with closing(read_text(source, layout.encoding, on_progress)) as pieces:
+        head = Head(pieces, layout.quote)
+        table = find_table(head, layout, source.options)
+        reader = RowReader(table)
+        warnings = table.warnings
+        try:
+            for block in cut_blocks(chain([head.text[table.start :]], pieces), table):
+                chunk = reader.read(block)
+                yield replace(chunk, warnings=[*warnings, *chunk.warnings]) if warnings else chunk
+                warnings = ()
+        except EndlessRecord as fault:
+            raise Refusal(f"row {reader.count + 1:,} {fault}") from None

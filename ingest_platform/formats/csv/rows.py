@@ -1,0 +1,94 @@
+"""Turns blocks into columns of text, and numbers their rows."""
+
+import codecs
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from ingest_platform.formats.chunk import BrokenRows, RawChunk
+from ingest_platform.formats.csv.blocks import Block
+from ingest_platform.formats.csv.dialect import Table, as_array
+from ingest_platform.formats.csv.records import sort_records
+
+
+class RowReader:
+    def __init__(self, table: Table) -> None:
+        self.count = 0
+        """The rows read so far, broken ones included."""
+        self._table, self._width = table, len(table.names)
+        self._names = [str(position) for position in range(self._width + table.spare)]
+        self._parsing = arrow_csv.ParseOptions(
+            delimiter=table.dialect.delimiter,
+            quote_char=table.dialect.quote or False,
+            newlines_in_values=True,
+        )
+        self._converting = arrow_csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(self._names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        )
+
+    def read(self, block: Block) -> RawChunk:
+        if not block.is_misquoted:
+            try:
+                columns = self._parse(block.data, block.has_quotes)
+            except pa.ArrowInvalid:
+                pass  # A record has another number of fields.
+            else:
+                if self._are_all_rows(columns):
+                    return RawChunk(self._table.names, columns[: self._width], self._numbers(len(columns[0])))
+        records = sort_records(block, self._table)
+        columns = self._parse(records.good, block.has_quotes)[: self._width]
+        numbers, is_broken = self._numbers(len(records.texts)), records.reasons.is_valid()
+        broken = BrokenRows(*(part.filter(is_broken) for part in (numbers, records.texts, records.reasons)))
+        return RawChunk(
+            self._table.names,
+            columns,
+            numbers.filter(pc.invert(is_broken)),
+            broken if is_broken.true_count else None,
+            ["the header stands again among the rows, and is not loaded."] if records.has_header else [],
+        )
+
+    def _numbers(self, count: int) -> pa.Array:
+        self.count += count
+        return pa.arange(self.count - count + 1, self.count + 1)
+
+    def _parse(self, data: memoryview, has_quotes: bool) -> list[pa.Array]:
+        if self._table.dialect.spaced:
+            data = self._without_spacing(data, has_quotes)
+        if bytes(data[:3]) == codecs.BOM_UTF8:
+            # Arrow would take the mark off the first value.
+            data = memoryview(b"\n" + data)
+        reading = arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=self._names)
+        table = arrow_csv.read_csv(pa.BufferReader(data), reading, self._parsing, self._converting)
+        return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
+
+    def _without_spacing(self, data: memoryview, has_quotes: bool) -> memoryview:
+        dialect = self._table.dialect
+        if not has_quotes:
+            return memoryview(
+                bytes(data).replace(f"{dialect.delimiter} ".encode(), dialect.delimiter.encode())
+            )
+        pattern = rf"(\A|[{dialect.separator}\r\n]) *({dialect.quoted})|({dialect.separator}) "
+        return memoryview(pc.replace_substring_regex(as_array(data), pattern, r"\1\2\3")[0].as_buffer())
+
+    def _are_all_rows(self, columns: list[pa.Array]) -> bool:
+        """False if a record may be blank, too wide or the header again. `sort_records` then decides."""
+        if any(pc.max(pc.binary_length(spare)).as_py() for spare in columns[self._width :]):
+            return False
+        header = self._table.header_fields
+        if len(header) > 1 and self._width > 1:
+            # Not the first field, which has a byte-order mark where files were joined.
+            position = min(self._width, len(header)) - 1
+            if pc.equal(pc.utf8_trim_whitespace(columns[position]), header[position]).true_count:
+                return False
+        blank = None
+        for column in columns:
+            is_empty = pc.ascii_is_space(column).fill_null(True)
+            blank = is_empty if blank is None else pc.and_(blank, is_empty)
+            if not blank.true_count:
+                return True
+        return False
