@@ -1,0 +1,1 @@
+ingest_platform/orchestration/dagster.yaml

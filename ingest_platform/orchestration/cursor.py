@@ -1,0 +1,55 @@
+"""What the sensor remembers between ticks. Losing it costs a second look at the ledger, and no more."""
+
+import time
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+FIRST_PAUSE_SECONDS = 10
+LONGEST_PAUSE_SECONDS = 300
+
+
+class Tries(BaseModel):
+    """How often a run was requested for the same work."""
+
+    work: int | None = None
+    attempt: int = 0
+    asked_at: float = 0
+
+    def pause_left(self, work: int) -> float:
+        if work != self.work:
+            return 0
+        pause: int = min(FIRST_PAUSE_SECONDS << min(self.attempt - 1, 20), LONGEST_PAUSE_SECONDS)
+        return max(self.asked_at + pause - time.time(), 0)
+
+    def count(self, work: int) -> int:
+        self.attempt = self.attempt + 1 if work == self.work else 1
+        self.work, self.asked_at = work, time.time()
+        return self.attempt
+
+
+class Behind(Tries):
+    """An entity that has work queued, or changes that Dagster may not show yet."""
+
+    revision: int
+    """Dagster shows all of the entity's changes up to this one."""
+
+
+class Cursor(BaseModel):
+    revision: int = 0
+    """Every change up to this one is shown, or its entity is in `behind`."""
+    behind: dict[str, Behind] = {}
+    landing: Tries = Tries()
+    notes: str = ""
+    """A digest of what was last said about the landing area."""
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
+        try:
+            return cls.model_validate_json(text or "{}")
+        except ValidationError:
+            # The UI lets anyone edit a cursor.
+            return cls()
+
+    def text(self) -> str:
+        return self.model_dump_json()

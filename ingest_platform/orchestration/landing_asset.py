@@ -1,0 +1,102 @@
+"""The landing area as an asset. It shows what is in no batch, and its run takes in what a tick cannot."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import dagster as dg
+
+from ingest_platform.errors import IngestError
+from ingest_platform.ledger import operations
+from ingest_platform.orchestration import runs
+from ingest_platform.orchestration.declared import read_declared
+from ingest_platform.orchestration.events import as_result
+from ingest_platform.orchestration.ledger_view import open_project
+from ingest_platform.project import Project
+from ingest_platform.report import Report
+
+LANDING = "landing"
+KEY = dg.AssetKey(LANDING)
+CHECK = "nothing_left_out"
+_ALSO_LOAD = "ingest/also_load"
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Notes:
+    faults: list[str]
+    """What stops intake or a whole entity."""
+    left_out: list[str]
+    waiting: list[str]
+
+    @classmethod
+    def of(cls, project: Project, report: Report, *faults: str | None) -> Self:
+        with project.ledger.reading() as db:
+            homeless = operations.open_failures(db, refusal="entity")
+        failed = [f"Failed: {operation.error}" for operation in homeless]
+        return cls(
+            [f"Error: {fault}" for fault in faults if fault],
+            _some(failed) + _some(_lines("Unmatched", report.unmatched)),
+            _some(_lines("Waiting", report.waiting)),
+        )
+
+    def lines(self) -> list[str]:
+        return [*self.faults, *self.left_out, *self.waiting]
+
+    def materialization(self) -> dg.AssetMaterialization:
+        told = {"errors": self.faults, "left_out": self.left_out, "waiting": self.waiting}
+        metadata = {name: "\n".join(lines) for name, lines in told.items() if lines}
+        return dg.AssetMaterialization(KEY, "\n\n".join(self.lines()) or None, metadata)
+
+    def check(self) -> dg.AssetCheckEvaluation:
+        return dg.AssetCheckEvaluation(
+            asset_key=KEY,
+            check_name=CHECK,
+            passed=not (self.faults or self.left_out),
+            severity=dg.AssetCheckSeverity.ERROR if self.faults else dg.AssetCheckSeverity.WARN,
+            description="\n\n".join(self.lines()) or "Every file belongs to a batch.",
+        )
+
+
+def landing_asset(root: Path) -> dg.AssetsDefinition:
+    description = "Where files and manifests arrive. Its check lists those that wait or belong to no entity."
+
+    @dg.multi_asset(
+        name=LANDING,
+        specs=[
+            dg.AssetSpec(KEY, description=description, group_name=LANDING, kinds={"file"}, skippable=True)
+        ],
+        check_specs=[dg.AssetCheckSpec(CHECK, asset=KEY)],
+        can_subset=True,
+    )
+    def step(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        try:
+            with open_project(root) as project, runs.sign_of_life(project, context.run.run_id):
+                notes = Notes.of(project, project.take_in(), read_declared(root).fault)
+                yield notes.materialization()
+                if context.selected_asset_check_keys:
+                    yield as_result(notes.check())
+                entities = context.run.tags.get(_ALSO_LOAD, "").split()
+                problems = project.load_queued(*entities).problems() if entities else []
+        except IngestError as fault:
+            problems = [str(fault)]
+        if problems:
+            raise dg.Failure("\n\n".join(_some(problems)), allow_retries=False)
+
+    return step
+
+
+def landing_request(run_key: str, also_load: list[str]) -> dg.RunRequest:
+    """`also_load` are entities that were declared after Dagster read the definitions."""
+    tags = {_ALSO_LOAD: " ".join(also_load)} if also_load else {}
+    return dg.RunRequest(run_key=run_key, asset_selection=[KEY], tags=tags)
+
+
+def _lines(label: str, reasons: Mapping[str, str]) -> list[str]:
+    return [f"{label}: {path}: {reason}" for path, reason in sorted(reasons.items())]
+
+
+def _some(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LISTED
+    return lines[:_MOST_LISTED] + [f"… and {rest:,} more like these."] * (rest > 0)

@@ -1,0 +1,85 @@
+"""Dagster's unfinished runs: who asked for them, which batches they have, and whether they still live."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+from filelock import FileLock, Timeout
+
+from ingest_platform.orchestration.specs import entity_of
+from ingest_platform.project import Project
+
+RANGE_START, RANGE_END = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+ENTITY_TAG = "ingest/entity"
+"""dagster.yaml lets one run at a time have each value of this tag."""
+SILENT_SECONDS = 60
+_Status = dg.DagsterRunStatus
+_LAUNCHED = [_Status.STARTING, _Status.STARTED, _Status.CANCELING]
+
+
+def is_by_person(run: dg.DagsterRun) -> bool:
+    """A re-execution keeps the tags of the run that it repeats."""
+    if "dagster/retry_number" in run.tags:
+        return False
+    automatic = "dagster/sensor_name" in run.tags or "dagster/schedule_name" in run.tags
+    return not automatic or run.parent_run_id is not None
+
+
+@contextmanager
+def sign_of_life(project: Project, run_id: str) -> Iterator[None]:
+    """Dagster cannot tell a slow local run from one that a power cut ended. A lock ends with its process."""
+    path = _lock_path(project, run_id)
+    try:
+        with FileLock(path):
+            yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def live_runs(
+    instance: dg.DagsterInstance, project: Project, ours: Collection[str]
+) -> dict[str, list[dg.DagsterRun]]:
+    """Unfinished runs by entity. One that has died unnoticed is marked as failed, and left out."""
+    found = defaultdict(list)
+    for run in instance.get_runs(dg.RunsFilter(statuses=[_Status.NOT_STARTED, _Status.QUEUED, *_LAUNCHED])):
+        names = {entity_of(key) for key in run.asset_selection or ()}
+        # A run with a step of someone else's can be silent without being dead.
+        if names and all(name in ours for name in names) and _has_died(instance, project, run):
+            instance.report_run_failed(run, "The run's process is gone. The sensor takes up what it left.")
+            _lock_path(project, run.run_id).unlink(missing_ok=True)
+            continue
+        for name in names:
+            found[name].append(run)
+    return dict(found)
+
+
+def keys_of(runs: Sequence[dg.DagsterRun], keys: Sequence[str]) -> set[str]:
+    """The partition keys that these runs have. A range follows the order in which keys were added."""
+    place = {key: index for index, key in enumerate(keys)}
+    held: set[str] = set()
+    for run in runs:
+        single = run.tags.get("dagster/partition", "")
+        first, last = run.tags.get(RANGE_START, single), run.tags.get(RANGE_END, single)
+        if first in place and last in place:
+            held.update(keys[place[first] : place[last] + 1])
+    return held
+
+
+def _has_died(instance: dg.DagsterInstance, project: Project, run: dg.DagsterRun) -> bool:
+    if run.status not in _LAUNCHED:
+        return False
+    last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+    if last and time.time() - last[0].timestamp < SILENT_SECONDS:
+        return False
+    try:
+        with FileLock(_lock_path(project, run.run_id), timeout=0):
+            return True
+    except Timeout:
+        return False
+
+
+def _lock_path(project: Project, run_id: str) -> Path:
+    return project.ledger.path.parent / "locks" / f"run-{run_id}.lock"

@@ -1,0 +1,170 @@
+"""The one sensor. Each tick takes in what has landed, loads what is small, and tells Dagster the rest."""
+
+import hashlib
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import dagster as dg
+
+from ingest_platform.errors import IngestError, some
+from ingest_platform.ledger import operations
+from ingest_platform.orchestration import ledger_view, runs
+from ingest_platform.orchestration.cursor import Behind, Cursor
+from ingest_platform.orchestration.declared import read_declared
+from ingest_platform.orchestration.landing_asset import LANDING, Notes, landing_request
+from ingest_platform.orchestration.showing import Showing
+from ingest_platform.project import Project
+from ingest_platform.report import Report
+
+SENSOR = "load_what_lands"
+# Dagster ends a tick after 60 s, and starts no other meanwhile.
+INTAKE_SECONDS = 10
+INTAKE_BYTES = 256 << 20
+SHOWING_SECONDS = 3
+MOST_RUNS = 20
+# Starting a run takes longer than loading this much.
+SMALL_OPERATIONS = 20
+SMALL_BYTES = 8 << 20
+
+
+def landing_sensor(root: Path, defined: frozenset[str]) -> dg.SensorDefinition:
+    """`defined` are the entities that have assets. The YAML may have changed since."""
+
+    @dg.sensor(
+        name=SENSOR,
+        description="Takes in what lands, loads it, and shows here what the command line has loaded.",
+        asset_selection=dg.AssetSelection.all(),
+        # The daemon looks every 5 s. An interval of 5 would skip each look that comes a moment early.
+        minimum_interval_seconds=1,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        cursor = Cursor.parse(context.cursor)
+        try:
+            with ledger_view.open_project(root, patient=False) as project:
+                return _Tick(context, project, defined, cursor).result()
+        except IngestError as fault:
+            notes = Notes([f"Error: {fault}"], [], [])
+            _publish(context, cursor, notes)
+            return dg.SensorResult(skip_reason=notes.lines()[0], cursor=cursor.text())
+
+    return sensor
+
+
+class _Tick:
+    def __init__(
+        self, context: dg.SensorEvaluationContext, project: Project, defined: frozenset[str], cursor: Cursor
+    ) -> None:
+        self._context, self._project, self._defined, self._cursor = context, project, defined, cursor
+        self._declared = read_declared(project.root)
+        self._own: dict[str, set[int]] = defaultdict(set)
+        self._requests: list[dg.RunRequest] = []
+        self._lines: list[str] = []
+
+    def result(self) -> dg.SensorResult:
+        deferred = self._take_in()
+        self._load_small()
+        live = runs.live_runs(self._context.instance, self._project, {LANDING, *self._defined})
+        self._note_changes()
+        if LANDING not in live:
+            self._hand_over(deferred)
+        self._show(live)
+        if not self._requests:
+            message = "\n".join(self._lines) or "Nothing new has landed."
+            return dg.SensorResult(skip_reason=message, cursor=self._cursor.text())
+        # A tick that requests runs cannot have a message.
+        for line in self._lines:
+            self._context.log.warning(line)
+        return dg.SensorResult(self._requests, cursor=self._cursor.text())
+
+    def _take_in(self) -> bool:
+        """Returns whether something was too big for a tick."""
+        report, fault = Report(), self._declared.fault
+        if ledger_view.is_locked(self._project, "landing"):
+            self._lines.append("Another process is taking in files.")
+            return False
+        try:
+            report = self._project.take_in(INTAKE_SECONDS, INTAKE_BYTES)
+        except IngestError as error:
+            fault = fault or str(error)
+        for batch in report.batches:
+            self._own[batch.entity].add(batch.batch)
+        notes = Notes.of(self._project, report, fault)
+        _publish(self._context, self._cursor, notes)
+        self._lines += notes.lines()
+        return report.deferred
+
+    def _load_small(self) -> None:
+        """Rows are queryable seconds sooner this way. A run still reports them."""
+        project, small = self._project, []
+        count, size = SMALL_OPERATIONS, SMALL_BYTES
+        for name in self._with_work():
+            with project.ledger.reading() as db:
+                queue = operations.unfinished(db, name)
+                ids = [operation.id for operation in queue]
+                # What was started before may have killed its process, so it gets one of its own.
+                if len(queue) > count or any(operation.attempts for operation in queue):
+                    continue
+                its_size, its_batches = operations.size_of(db, ids), operations.batches_of(db, ids)
+            if its_size <= size and not ledger_view.is_locked(project, name):
+                count, size = count - len(queue), size - its_size
+                self._own[name] |= its_batches
+                small.append(name)
+        if small:
+            try:
+                project.load_queued(*small)
+            except Exception:
+                self._context.log.exception("Loading within the tick failed. A run takes over.")
+
+    def _with_work(self) -> list[str]:
+        with self._project.ledger.reading() as db:
+            return [name for name in operations.entities_with_work(db) if name in self._declared.entities]
+
+    def _note_changes(self) -> None:
+        cursor = self._cursor
+        changed, last = ledger_view.changed_entities(self._project, cursor.revision)
+        if last < cursor.revision:
+            # The ledger was replaced by an older copy, or by a new one.
+            cursor.revision, cursor.behind = 0, {}
+            changed, last = ledger_view.changed_entities(self._project, 0)
+        for name in (*changed, *self._with_work()):
+            # Any other name is a sender's mistake, which the landing asset shows.
+            if "." in name:
+                cursor.behind.setdefault(name, Behind(revision=cursor.revision))
+        cursor.revision = last
+
+    def _hand_over(self, deferred: bool) -> None:
+        """Request a run for the work that no entity's assets can do."""
+        project, tries, work = self._project, self._cursor.landing, self._cursor.revision
+        new = [name for name in self._with_work() if name not in self._defined]
+        new = [name for name in new if not ledger_view.is_locked(project, name)]
+        if (deferred or new) and not tries.pause_left(work):
+            run_key = f"{LANDING} revision {work} attempt {tries.count(work)}"
+            self._requests.append(landing_request(run_key, new))
+
+    def _show(self, live: dict[str, list[dg.DagsterRun]]) -> None:
+        behind, deadline = self._cursor.behind, time.monotonic() + SHOWING_SECONDS
+        if new := self._declared.entities.keys() - self._defined:
+            self._lines.append(f"Reload the definitions to see {some(sorted(new))}. Loads go on meanwhile.")
+        for name in sorted(behind, key=lambda name: name not in self._own):
+            if name not in self._defined or name not in self._declared.entities:
+                continue
+            room = MOST_RUNS - len(self._requests)
+            if time.monotonic() > deadline and not (name in self._own and room > 0):
+                break
+            state, entity = behind.pop(name), self._declared.entities[name]
+            showing = Showing(self._context.instance, self._project, entity, state, live.get(name, []))
+            self._requests += showing.advance(self._own.get(name, ()), deadline, room)
+            self._lines += [showing.note] if showing.note else []
+            if not showing.up_to_date:
+                # Put last, so that each entity gets its turn when time is short.
+                behind[name] = state
+
+
+def _publish(context: dg.SensorEvaluationContext, cursor: Cursor, notes: Notes) -> None:
+    digest = hashlib.sha256(ascii(notes).encode()).hexdigest()[:16]
+    if digest != cursor.notes:
+        context.instance.report_runless_asset_event(notes.materialization())
+        context.instance.report_runless_asset_event(notes.check())
+        cursor.notes = digest
