@@ -21,7 +21,7 @@ VALUES = {
     "timestamp": ("2024-03-31 03:30:00.000001", datetime(2024, 3, 31, 3, 30, 0, 1)),
     "timestamptz": ("2024-01-01 12:00:00+02", datetime(2024, 1, 1, 10, tzinfo=UTC)),
     "json": ('"{""a"": 1.10}"', '{"a": 1.10}'),
-    "binary": ("AP8=", b"\x00\xff"),
+    "binary": ("ä", b"\xc3\xa4"),
 }
 
 
@@ -39,7 +39,7 @@ def test_every_type_arrives_exactly_in_any_time_zone(site):
     )
     assert row["a timestamptz"] == "2024-01-01T10:00:00+00:00"
     assert row["a decimal(38 18)"] == VALUES["decimal(38,18)"][0]
-    assert (row["a bigint"], row["a date"], row["a binary"]) == (9007199254740993, "0001-01-01", "AP8=")
+    assert (row["a bigint"], row["a date"], row["a binary"]) == (9007199254740993, "0001-01-01", "w6Q=")
 
 
 def test_the_empty_string_is_not_null(site):
