@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from ingest_platform.conform.numbers import OTHER_MARK, SET_THE_MARK
 from ingest_platform.conform.parsed import matches
-from ingest_platform.conform.rule import characters
+from ingest_platform.conform.rule import characters, lengths
 from ingest_platform.formats import Refusal
 
 
@@ -20,7 +20,8 @@ class MarkWatch:
         data = characters(text).to_pybytes()
         for mark in OTHER_MARK.keys() - self._shown.keys():
             is_shown, other = mark.encode() in data, OTHER_MARK[mark]
-            if not all_plain and (is_shown or other.encode() in data):
+            may_group = not all_plain and other.encode() in data and lengths(text)[1] >= len("1,23,456")
+            if may_group or (is_shown and not all_plain):
                 is_shown = len(_rows_showing(mark, text, values, rows)) > 0
             if is_shown:
                 self._shown[mark] = text, values, rows

@@ -3,11 +3,12 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, either, matches, refuse
+from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, joined, matches, refuse
 from ingest_platform.conform.rule import Rule, characters, has_letters
 
 _SIGN = "[-+−]?"
 _SPACERS = r" '’\x{a0}\x{2009}\x{202f}"
+_LEDGER_NEGATIVE = r"\([^-+()]+\)|[^-+()]+-"
 OTHER_MARK = {".": ",", ",": "."}
 SET_THE_MARK = 'Set the column\'s `decimal_mark` to "." or ",".'
 
@@ -33,6 +34,9 @@ class Number(Rule):
     def __init__(self, type: pa.DataType, mark: str | None) -> None:
         super().__init__(type)
         self._mark = mark
+        self._no_number = refuse(
+            type, "Not a number. Send digits with no unit or currency, or an empty field for no value."
+        )
         self._spellings: dict[str, Parser] = {}
         if mark is None:
             reason = (
@@ -46,6 +50,9 @@ class Number(Rule):
         if mark:
             reason = f'The number is not written with the column\'s `decimal_mark`, "{mark}". Correct either.'
             self._spellings[_written_with(OTHER_MARK[mark])] = refuse(type, reason)
+        self._spellings[_LEDGER_NEGATIVE] = lambda text: self._parse_digits(
+            joined("-", pc.ascii_trim(text, "()-"))
+        )
 
     def parse_plain(self, text: pa.Array) -> Parsed:
         raise NotImplementedError
@@ -55,14 +62,11 @@ class Number(Rule):
         raise NotImplementedError
 
     def parse(self, text: pa.Array) -> Parsed:
-        no_number = refuse(
-            self.type, "Not a number. Send digits with no unit or currency, or an empty field for no value."
-        )
         # One short pattern first spares plain text the long ones.
-        looks_like_one = matches(text, rf"[-+−.,\d][-+.,\deE{_SPACERS}]*")
-        return either(
-            looks_like_one, text, lambda rest: by_spelling(rest, self._spellings, no_number), no_number
-        )
+        return by_spelling(text, {rf"[-+−(.,\d][-+).,\deE{_SPACERS}]*": self._parse_digits}, self._no_number)
+
+    def _parse_digits(self, text: pa.Array) -> Parsed:
+        return by_spelling(text, self._spellings, self._no_number)
 
     def cast_all(self, text: pa.Array) -> pa.Array | None:
         if has_letters(text):

@@ -1,6 +1,6 @@
 """The steps that the rules of all types are made of. Each works on a whole array."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -59,15 +59,19 @@ def either(where: pa.Array, text: pa.Array, then: Parser, otherwise: Parser) -> 
     where = where.fill_null(True)
     if not where.true_count:
         return otherwise(text)
-    positions = [pc.indices_nonzero(where), pc.indices_nonzero(pc.invert(where))]
-    halves = [then(text.take(positions[0])), otherwise(text.take(positions[1]))]
-    reasons = None
-    if any(half.reasons is not None for half in halves):
-        reasons = pa.concat_arrays(
-            [pa.nulls(len(values), pa.string()) if why is None else why for values, why in halves]
-        )
-    both = Parsed(pa.concat_arrays([half.values for half in halves]), reasons)
-    return both.take(pc.inverse_permutation(pa.concat_arrays(positions).view(pa.int64())))
+    masks = where, pc.invert(where)
+    values, reasons = zip(then(text.filter(masks[0])), otherwise(text.filter(masks[1])), strict=True)
+    return Parsed(_woven(masks, values), _woven(masks, reasons))
+
+
+def _woven(masks: Iterable[pa.Array], parts: Iterable[pa.Array | None]) -> pa.Array | None:
+    whole = None
+    for mask, part in zip(masks, parts, strict=True):
+        if part is not None:
+            whole = pc.replace_with_mask(
+                pa.nulls(len(mask), part.type) if whole is None else whole, mask, part
+            )
+    return whole
 
 
 def by_spelling(text: pa.Array, spellings: dict[str, Parser], otherwise: Parser) -> Parsed:

@@ -33,6 +33,10 @@ class _Temporal(Rule):
         self._read = moment_reader(column.format, self.has_day)
         self._column = column
 
+    def parse(self, text: pa.Array) -> Parsed:
+        values, reasons = self._wall(text)
+        return Parsed(values.view(self.type), reasons)
+
     def _wall(self, text: pa.Array) -> Parsed:
         wall, offsets = self._read(text)
         if offsets is not None:
@@ -72,10 +76,6 @@ class Time(_Temporal):
     def cast(self, text: pa.Array) -> Parsed:
         return Parsed(cast_clock(text).values.view(self.type))
 
-    def parse(self, text: pa.Array) -> Parsed:
-        values, reasons = self._wall(text)
-        return Parsed(values.view(self.type), reasons)
-
 
 class Timestamp(_Temporal):
     iso = f"{ISO_DAY}(?:[ T]{ISO_CLOCK})?"
@@ -88,10 +88,6 @@ class Timestamp(_Temporal):
         values = text.cast(self.type)
         first, last = extremes(values.view(pa.int64()))
         return values if first >= _FIRST_DAY * DAY and last < _END_DAY * DAY else None
-
-    def parse(self, text: pa.Array) -> Parsed:
-        values, reasons = self._wall(text)
-        return Parsed(values.view(self.type), reasons)
 
 
 class Instant(Timestamp):

@@ -52,7 +52,7 @@ def test_a_long_file_comes_in_batches_with_its_row_numbers():
     assert pa.concat_batches(rejects)["row"].to_pylist() == list(range(1000, 200_001, 1000))
 
 
-@pytest.mark.parametrize(("point", "comma"), [("1.5", "2,5"), ("1.234", "45,38"), ("1,234,567", "1.234.567")])
+@pytest.mark.parametrize(("point", "comma"), [("1.5", "2,5"), ("1.234", "45,38"), ("1,23,456", "1.234.567")])
 @pytest.mark.parametrize("between", [0, 150_000])
 def test_a_column_with_both_decimal_marks_is_refused(point, comma, between):
     text = f"a;b\n{point};x\n" + "1;padding of the row\n" * between + f"{comma};x\n"

@@ -86,6 +86,11 @@ def test_a_value_that_is_a_name_is_still_a_value(read):
     assert read("x\na\n", "a", options={"columns": ("a",)}).rows == [("x",), ("a",)]
 
 
+def test_a_title_that_is_a_name_does_not_swallow_the_rows(read):
+    result = read("A\n1;2\n3;4\n")
+    assert (result.rows, len(result.rejects)) == ([], 2)
+
+
 def test_declared_order_under_a_foreign_header_is_never_silent(read):
     result = read("x,y\n1,2\n", header_lines=1)
     assert result.rows == [("1", "2")]

@@ -56,6 +56,9 @@ def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
     names = options.columns or tuple(header.fields[: header.width] if header else layout.columns)
     if header and (len(header.fields) > 1 or len(names) == 1):
         delimiter = header.delimiter
+        if delimiter == NO_DELIMITER and len(layout.columns) > 1:
+            # The lone name may be a title. Rows that all split are then too wide, and not one long value.
+            delimiter = next((mark for mark in _DELIMITERS if _splits_all(head, start, mark)), delimiter)
     else:
         delimiter = given or _delimiter_by_width(head, start, len(names))
     if len(header.fields if header else names) > MAX_COLUMNS:
@@ -129,6 +132,11 @@ def _delimiter_by_width(head: Head, start: int, width: int) -> str:
     raise Refusal(
         f"{cause} its rows into {width} fields. Set `delimiter`, or the manifest's `delim` and `columns`."
     )
+
+
+def _splits_all(head: Head, start: int, delimiter: str) -> bool:
+    rows = head.records(start, delimiter, SEARCHED_LINES) if delimiter != head.quote else ()
+    return {len(row.fields) > 1 for row in rows} == {True}
 
 
 def _spare_fields(head: Head, start: int, delimiter: str, width: int) -> int:
