@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, field_validator, model_validator
 
 from ingest_platform.config.base import Model, Texts, wrong_key
-from ingest_platform.config.types import NUMBER_TYPES, DeclaredType
+from ingest_platform.config.types import NUMBER_TYPES, DataType, DeclaredType
 from ingest_platform.errors import suggestion
 
 EPOCH_SCALES = {"epoch_seconds": 6, "epoch_milliseconds": 3, "epoch_microseconds": 0}
@@ -35,6 +35,15 @@ class Column(Model):
     """The zone of `timestamptz` values that carry no offset, such as `Europe/Helsinki`."""
     description: str | None = None
     """Shown in Dagster."""
+    renamed_from: str | None = None
+    """The column's earlier name. The table's column is renamed, and files may still use the old name."""
+    protect: Literal["mask", "hash", "encrypt"] | None = None
+    """Keeps the clear values out of the table, the archive, rejects and messages."""
+
+    @property
+    def stored_type(self) -> DataType:
+        """The type in the table."""
+        return DataType("text") if self.protect else self.type
 
     @field_validator("timezone")
     @classmethod
@@ -96,13 +105,7 @@ def _format_fault(format: str, type_name: str) -> str | None:
 
 
 def _long_form(given: Any) -> Any:
-    if isinstance(given, str):
-        return {"type": given}
-    if isinstance(given, dict) and str(given.get("type")).count("(") > str(given.get("type")).count(")"):
-        # Between braces, YAML ends an unquoted decimal(12,2) at its comma and takes "2)" for a key.
-        rest = {key: value for key, value in given.items() if not key.endswith(")")}
-        return rest | {"type": ",".join([given["type"], *(key for key in given if key not in rest)])}
-    return given
+    return {"type": given} if isinstance(given, str) else given
 
 
 DeclaredColumn = Annotated[Column, BeforeValidator(_long_form, json_schema_input_type=DeclaredType | Column)]

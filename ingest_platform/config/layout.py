@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, wrong_key
 from ingest_platform.config.column import Column, DeclaredColumn
+from ingest_platform.config.trailer import Trailer
 
 LINEAGE_PREFIX = "stg_"
 MAX_COLUMNS = 5_000
@@ -35,6 +36,12 @@ class Layout(Model):
     """How many lines stand before the data, the header included. 0 means that files have no header."""
     new_columns: Literal["warn", "add", "fail"] = "warn"
     """What happens when a file has a column that is not declared."""
+    trailer: Trailer | None = None
+    """A last row whose row count or control total must agree with the file."""
+
+    @property
+    def protected(self) -> bool:
+        return any(column.protect for column in self.columns.values())
 
     @field_validator("encoding")
     @classmethod
@@ -82,6 +89,9 @@ class Layout(Model):
             if name.lower() in seen:
                 raise wrong_key(name, "two columns have this name, apart from letter case. Rename one")
             seen.add(name.lower())
+        for name, column in columns.items():
+            if (column.renamed_from or "").lower() in seen - {name.lower()}:
+                raise wrong_key(name, f"it is renamed from {column.renamed_from}, which is still declared")
         return columns
 
 

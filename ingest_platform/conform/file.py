@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ingest_platform.config import Layout
+from ingest_platform.config.protection_key import ProtectionKey
 from ingest_platform.conform.column import ColumnConverter
 from ingest_platform.conform.mapping import ColumnMapping
 from ingest_platform.conform.schema import REJECTS_SCHEMA, row_schema
@@ -23,8 +24,9 @@ class ConformedFile:
         layout: Layout,
         on_rejects: Callable[[pa.RecordBatch], object] = lambda rejects: None,
         on_progress: Callable[[int], object] = lambda size: None,
+        key: ProtectionKey | None = None,
     ) -> None:
-        self._source, self._layout = source, layout
+        self._source, self._layout, self._key = source, layout, key
         self._on_rejects, self._on_progress = on_rejects, on_progress
         self.rows_loaded = self.rows_rejected = 0
         self.warnings: list[str] = []

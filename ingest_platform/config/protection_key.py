@@ -1,0 +1,34 @@
+"""The secret behind protected columns and sealed archive copies."""
+
+import hmac
+import os
+from pathlib import Path
+
+from ingest_platform.errors import ConfigError
+
+KEY_VARIABLE = "INGEST_PROTECTION_KEY"
+_SHORTEST = 32
+
+
+class ProtectionKey:
+    """Shows nothing of itself when printed."""
+
+    def __init__(self, secret: str) -> None:
+        self._secret = os.fsencode(secret)
+
+    def derive(self, purpose: str | bytes, size: int = 32) -> bytes:
+        """Up to 64 bytes that tell nothing about the secret, or about the key for another purpose."""
+        return hmac.digest(self._secret, os.fsencode(purpose), "sha512")[:size]
+
+    @classmethod
+    def of_project(cls, root: Path) -> "ProtectionKey":
+        from dotenv import dotenv_values
+
+        secret = os.environ.get(KEY_VARIABLE) or dotenv_values(root / ".env").get(KEY_VARIABLE) or ""
+        if len(secret) < _SHORTEST:
+            problem = f"has fewer than {_SHORTEST} characters" if secret else "is not set"
+            raise ConfigError(
+                f"Protected columns need {KEY_VARIABLE}, which {problem}. Set it in the environment or in "
+                "the project's .env; `openssl rand -hex 32` makes one. Keep a copy: nothing else opens the data."
+            )
+        return cls(secret)
