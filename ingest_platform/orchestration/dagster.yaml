@@ -5,6 +5,10 @@ telemetry:
 nux:
   enabled: false
 
+# Keeps a line for each event of each run out of the server's log. The UI still has them.
+python_logs:
+  python_log_level: INFO
+
 run_queue:
   # The default would let each run wait up to 5 s.
   dequeue_interval_seconds: 1

@@ -13,11 +13,11 @@ from ingest_platform.errors import IngestError, Unavailable
 from ingest_platform.ledger import Batch, batches, entries
 from ingest_platform.orchestration import events, runs, specs
 from ingest_platform.orchestration.ledger_view import UNFINISHED, get_batches, open_project, table_rows
+from ingest_platform.orchestration.wording import headline
 from ingest_platform.project import Project
 from ingest_platform.storage import Content
 
 _BATCH_ID = re.compile(r"0|[1-9][0-9]{0,18}")
-_MOST_REASONS = 10
 
 
 def entity_assets(root: Path, entity: Entity, target: str) -> dg.AssetsDefinition:
@@ -37,8 +37,7 @@ def entity_assets(root: Path, entity: Entity, target: str) -> dg.AssetsDefinitio
             problems.append(str(fault))
         # Failing last leaves the reported partitions green, and turns all others red.
         if problems:
-            rest = [f"… and {len(problems) - _MOST_REASONS:,} more."] * (len(problems) > _MOST_REASONS)
-            raise dg.Failure("\n\n".join(problems[:_MOST_REASONS] + rest), allow_retries=False)
+            raise runs.failure(context, problems)
 
     return step
 
@@ -92,7 +91,7 @@ class _Step:
             if batch.status == "failed" and not batch.attempts:
                 # Refused on arrival, so the fault lies with the delivery and not with its rows.
                 if alone:
-                    self._complain(events.headline(batch))
+                    self._complain(headline(batch))
                 continue
             try:
                 for entry in batches.shown_entries(by_batch[batch.batch])[1]:
@@ -112,7 +111,7 @@ class _Step:
             if batch.status in events.DONE:
                 yield events.stage_materialization(self._entity, batch, rows)
             else:
-                self._complain(events.headline(batch))
+                self._complain(headline(batch))
                 yield events.stage_observation(self._entity, batch)
 
     def _complain(self, problem: str) -> None:

@@ -9,11 +9,11 @@ from ingest_platform.config import Entity
 from ingest_platform.ledger import Batch
 from ingest_platform.orchestration.ledger_view import get_batches, with_status
 from ingest_platform.orchestration.specs import CHECK, source_key, stage_key
+from ingest_platform.orchestration.wording import MOST_LINES, first_lines, headline
 from ingest_platform.project import Project
 
 DONE = ("loaded", "superseded")
 """The statuses of a green partition. A superseded batch did nothing wrong; it only has no rows now."""
-_MOST_LISTED = 20
 _PAGE = 500
 
 
@@ -49,20 +49,10 @@ def stage_observation(entity: Entity, batch: Batch) -> dg.AssetObservation:
     )
 
 
-def headline(batch: Batch) -> str:
-    name = f"{batch.entity} batch {batch.batch}"
-    if batch.status == "loaded":
-        return f"{name} loaded: {batch.rows_loaded:,} row{'s' * (batch.rows_loaded != 1)}."
-    if batch.status == "superseded":
-        return f"{name} is superseded: it is archived, and not in the table."
-    state = "failed" if batch.status == "failed" else f"is {batch.status}"
-    return f"{name} {state}: {batch.error}" if batch.error else f"{name} {state}."
-
-
 def failed_batches_check(project: Project, entity: Entity) -> dg.AssetCheckEvaluation:
     """It speaks for the whole entity, so a good batch does not hide an earlier failure."""
     failed = with_status(project, entity.id, ["failed"])
-    reasons = [headline(batch) for batch in get_batches(project, entity.id, failed[-_MOST_LISTED:])]
+    reasons = [headline(batch) for batch in get_batches(project, entity.id, failed[-MOST_LINES:])]
     if len(failed) > len(reasons):
         reasons.append(f"`ingest batches {entity.id} --status failed` lists all {len(failed):,}.")
     return dg.AssetCheckEvaluation(
@@ -126,5 +116,4 @@ def _stage_metadata(batch: Batch) -> dict[str, Any]:
 
 
 def _listed(lines: list[str]) -> str:
-    rest = [f"… and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
-    return "\n".join(lines[:_MOST_LISTED] + rest)
+    return "\n".join(first_lines(lines))

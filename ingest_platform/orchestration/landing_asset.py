@@ -13,6 +13,7 @@ from ingest_platform.orchestration import runs
 from ingest_platform.orchestration.declared import read_declared
 from ingest_platform.orchestration.events import as_result
 from ingest_platform.orchestration.ledger_view import open_project
+from ingest_platform.orchestration.wording import first_lines
 from ingest_platform.project import Project
 from ingest_platform.report import Report
 
@@ -20,7 +21,6 @@ LANDING = "landing"
 KEY = dg.AssetKey(LANDING)
 CHECK = "nothing_left_out"
 _ALSO_LOAD = "ingest/also_load"
-_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Notes:
         failed = [f"Failed: {operation.error}" for operation in homeless]
         return cls(
             [f"Error: {fault}" for fault in faults if fault],
-            _some(failed) + _some(_lines("Unmatched", report.unmatched)),
-            _some(_lines("Waiting", report.waiting)),
+            first_lines(failed) + first_lines(_lines("Unmatched", report.unmatched)),
+            first_lines(_lines("Waiting", report.waiting)),
         )
 
     def lines(self) -> list[str]:
@@ -82,7 +82,7 @@ def landing_asset(root: Path) -> dg.AssetsDefinition:
         except IngestError as fault:
             problems = [str(fault)]
         if problems:
-            raise dg.Failure("\n\n".join(_some(problems)), allow_retries=False)
+            raise runs.failure(context, problems)
 
     return step
 
@@ -95,8 +95,3 @@ def landing_request(run_key: str, also_load: list[str]) -> dg.RunRequest:
 
 def _lines(label: str, reasons: Mapping[str, str]) -> list[str]:
     return [f"{label}: {path}: {reason}" for path, reason in sorted(reasons.items())]
-
-
-def _some(lines: list[str]) -> list[str]:
-    rest = len(lines) - _MOST_LISTED
-    return lines[:_MOST_LISTED] + [f"… and {rest:,} more like these."] * (rest > 0)

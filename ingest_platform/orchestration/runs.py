@@ -1,5 +1,7 @@
-"""Dagster's unfinished runs: who asked for them, which batches they have, and whether they still live."""
+"""Dagster's runs: who asked for them, which batches they have, and whether they still live."""
 
+import multiprocessing
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -10,6 +12,7 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from ingest_platform.orchestration.specs import entity_of
+from ingest_platform.orchestration.wording import first_lines
 from ingest_platform.project import Project
 
 RANGE_START, RANGE_END = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
@@ -26,6 +29,14 @@ def is_by_person(run: dg.DagsterRun) -> bool:
         return False
     automatic = "dagster/sensor_name" in run.tags or "dagster/schedule_name" in run.tags
     return not automatic or run.parent_run_id is not None
+
+
+def failure(context: dg.AssetExecutionContext, problems: list[str]) -> dg.Failure:
+    """Fails the step for reasons that a person can act on."""
+    if multiprocessing.parent_process() and len(context.job_def.nodes) == 1:
+        # Dagster would bury them under its own stack. This process has no other step, and ends with the run.
+        sys.tracebacklimit = 0
+    return dg.Failure("\n\n".join(first_lines(problems)), allow_retries=False)
 
 
 @contextmanager

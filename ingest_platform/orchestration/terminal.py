@@ -5,8 +5,7 @@ import time
 from collections import defaultdict
 
 from ingest_platform.ledger import Batch, Ledger, batches
-
-_MOST_LINES = 10
+from ingest_platform.orchestration.wording import MOST_LINES, first_lines, headline, row_counts
 
 
 def say(message: str) -> None:
@@ -42,20 +41,8 @@ class BatchNews:
             self._blocked[entity] = error
             return [f"{entity} is still queued: {error}"]
         self._blocked.pop(entity, None)
-        if status == "failed":
-            rest = [f"{entity}: {len(group) - _MOST_LINES:,} more failed"] * (len(group) > _MOST_LINES)
-            return [f"{entity} batch {b.batch} failed: {b.error}" for b in group[:_MOST_LINES]] + rest
-        parts = [group] if len(group) > _MOST_LINES else [[batch] for batch in group]
-        return [_summary(part) for part in parts]
-
-
-def _summary(part: list[Batch]) -> str:
-    first = part[0]
-    line = (
-        f"{first.entity} batch {first.batch}" if len(part) == 1 else f"{first.entity}: {len(part):,} batches"
-    )
-    if first.status != "loaded":
-        return f"{line} {first.status}"
-    rows, rejected = sum(batch.rows_loaded for batch in part), sum(batch.rows_rejected for batch in part)
-    line += f" loaded: {rows:,} row{'s' * (rows != 1)}" + f", {rejected:,} rejected" * bool(rejected)
-    return "\n".join([line, *[warning for batch in part for warning in batch.warnings][:_MOST_LINES]])
+        warnings = first_lines([warning for batch in group for warning in batch.warnings])
+        if status == "failed" or len(group) <= MOST_LINES:
+            return first_lines([headline(batch) for batch in group]) + warnings
+        counts = f": {row_counts(group)}" * (status == "loaded")
+        return [f"{entity}: {len(group):,} batches {status}{counts}", *warnings]

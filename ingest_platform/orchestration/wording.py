@@ -1,0 +1,25 @@
+"""What the UI and the terminal say of batches."""
+
+from ingest_platform.ledger import Batch
+
+MOST_LINES = 20
+
+
+def headline(batch: Batch) -> str:
+    name = f"{batch.entity} batch {batch.batch}"
+    if batch.status == "loaded":
+        return f"{name} loaded: {row_counts([batch])}"
+    if batch.status == "superseded":
+        return f"{name} superseded: archived, and not in the table"
+    state = "is still queued" if batch.status == "queued" else batch.status
+    return f"{name} {state}: {batch.error}" if batch.error else f"{name} {state}"
+
+
+def row_counts(batches: list[Batch]) -> str:
+    rows, rejected = sum(b.rows_loaded for b in batches), sum(b.rows_rejected for b in batches)
+    return f"{rows:,} row{'s' * (rows != 1)}" + f", {rejected:,} rejected" * bool(rejected)
+
+
+def first_lines(lines: list[str]) -> list[str]:
+    rest = len(lines) - MOST_LINES
+    return lines[:MOST_LINES] + [f"… and {rest:,} more like these"] * (rest > 0)
