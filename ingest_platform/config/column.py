@@ -1,23 +1,20 @@
 """One declared column."""
 
-import re
+import warnings
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, Texts, wrong_key
+from ingest_platform.config.text_rules import NullTexts, Replacements, null_texts
 from ingest_platform.config.types import NUMBER_TYPES, DataType, DeclaredType
+from ingest_platform.config.value_format import format_fault
 from ingest_platform.errors import suggestion
 
-EPOCH_SCALES = {"epoch_seconds": 6, "epoch_milliseconds": 3, "epoch_microseconds": 0}
-"""How many decimals each unit can have within a microsecond."""
-BINARY_FORMATS = ("base64", "hex")
-TIME_PARTS = {
-    **{"%Y": "year", "%y": "year", "%m": "month", "%b": "month", "%B": "month", "%d": "day"},
-    **{"%H": "hour", "%I": "hour", "%M": "minute", "%S": "second", "%f": "fraction", "%p": "half"},
-    **{"%z": "offset", "%a": "weekday", "%A": "weekday"},
-}
-"""The strptime codes that a format can hold, and the part of a value that each reads."""
+_READING_RULES = ("source", "trim", "remove_quotes", "replace", "empty_as_null", "null_text")
+
+# The setting hides only a deprecated method of pydantic's.
+warnings.filterwarnings("ignore", 'Field name "validate" in "Column" shadows')
 
 
 class Column(Model):
@@ -27,23 +24,48 @@ class Column(Model):
     """With false, a row that has no value here is rejected."""
     source: Texts = ()
     """The names that the column has in files, when they differ from its own."""
+    trim: bool = False
+    """Removes the white space around a value."""
+    remove_quotes: bool = False
+    """Removes one pair of double or single quotes around a value."""
+    replace: Replacements = ()
+    """Texts to replace inside a value, each with its replacement, in this order."""
+    empty_as_null: bool = False
+    """Makes NULL of the empty string."""
+    null_text: NullTexts | None = None
+    """The values that mean NULL, such as `NA`, in place of the entity's. `[]` means none."""
     format: str | None = None
     """strptime codes, `epoch_seconds`, `epoch_milliseconds` or `epoch_microseconds`; `base64` or `hex`."""
     decimal_mark: Literal[".", ","] | None = None
     """What stands before a number's decimals. The other mark then groups thousands."""
     timezone: str | None = None
     """The zone of `timestamptz` values that carry no offset, such as `Europe/Helsinki`."""
+    calculated: str | None = None
+    """A SQL expression over the row's other columns, which gives the value. Files do not hold the column."""
+    default: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The value in place of NULL, and in files that lack the column, written as a file would write it."""
+    max_length: int | None = Field(default=None, ge=1)
+    """The most characters of `text` or `json`, or bytes of `binary`. A longer value rejects its row."""
+    validate: str | None = None  # type: ignore[assignment]
+    """A SQL condition over the row's columns. False rejects the row; NULL does not."""
     description: str | None = None
     """Shown in Dagster."""
     renamed_from: str | None = None
     """The column's earlier name. The table's column is renamed, and files may still use the old name."""
     protect: Literal["mask", "hash", "encrypt"] | None = None
     """Keeps the clear values out of the table, the archive, rejects and messages."""
+    keep_last: int | None = Field(default=None, ge=1)
+    """How many last characters `protect: mask` leaves readable, of a value at least twice as long."""
 
     @property
     def stored_type(self) -> DataType:
         """The type in the table."""
         return DataType("text") if self.protect else self.type
+
+    @field_validator("null_text", mode="before")
+    @classmethod
+    def _no_bare_null(cls, given: Any) -> Any:
+        return null_texts(given)
 
     @field_validator("timezone")
     @classmethod
@@ -64,44 +86,21 @@ class Column(Model):
             raise wrong_key("decimal_mark", f"only numbers have one, and this column is {self.type}")
         if self.timezone and self.type.name != "timestamptz":
             raise wrong_key("timezone", f"only timestamptz has one, and this column is {self.type}")
-        if self.format is not None and (fault := _format_fault(self.format, self.type.name)):
+        if self.format is not None and (fault := format_fault(self.format, self.type.name)):
             raise wrong_key("format", fault)
+        if self.max_length and self.type.name not in ("text", "json", "binary"):
+            raise wrong_key("max_length", f"{self.type} has no length. Set `validate` to limit its values")
         return self
 
-
-def format_tokens(format: str) -> list[str]:
-    """A strptime format as its codes and its single other characters."""
-    shorthands = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S"}
-    return re.findall(r"(?s)%?.", re.sub("%.", lambda code: shorthands.get(code[0], code[0]), format))
-
-
-def _format_fault(format: str, type_name: str) -> str | None:
-    if type_name == "binary":
-        return None if format in BINARY_FORMATS else "the format of binary is base64 or hex"
-    if type_name not in ("date", "time", "timestamp", "timestamptz"):
-        return f"{type_name} takes no format" + (". Set decimal_mark" if type_name in NUMBER_TYPES else "")
-    if format in EPOCH_SCALES:
-        return "a time of day cannot count from the epoch" if type_name == "time" else None
-    codes = [token for token in format_tokens(format) if token[0] == "%" and token != "%%"]
-    if not codes:
-        return f'write strptime codes, such as "%d/%m/%Y %H:%M", or one of {", ".join(EPOCH_SCALES)}'
-    if unknown := [code for code in codes if code not in TIME_PARTS]:
-        return f"{unknown[0]} is not a known code. Known: {' '.join(TIME_PARTS)} %F %T %%"
-    parts = [TIME_PARTS[code] for code in codes]
-    if twice := [part for part in parts if parts.count(part) > 1]:
-        return f"it gives the {twice[0]} twice. %m is the month, and %M the minute"
-    needed = ["hour"] if type_name == "time" else ["year", "month"]
-    steps = {"minute": "hour", "second": "minute", "fraction": "second"}
-    needed += [larger for smaller, larger in steps.items() if smaller in parts]
-    if absent := [part for part in needed if part not in parts]:
-        return f"it lacks the {absent[0]}. %m is the month, and %M the minute"
-    if ("%I" in codes) != ("%p" in codes):
-        return "%I and %p (AM or PM) go together. %H is the hour from 0 to 23"
-    if type_name == "time" and {"year", "month", "day"} & set(parts):
-        return "a time has no date. Declare the column as timestamp"
-    if "%z" in codes and type_name != "timestamptz":
-        return f"{type_name} cannot keep the offset of %z. Declare the column as timestamptz"
-    return None
+    @model_validator(mode="after")
+    def _settings_suit_each_other(self) -> Self:
+        if self.keep_last and self.protect != "mask":
+            raise wrong_key("keep_last", "it needs `protect: mask`")
+        if self.calculated is not None:
+            for rule in _READING_RULES:
+                if getattr(self, rule):
+                    raise wrong_key(rule, "a calculated column is not read from files. Remove one of the two")
+        return self
 
 
 def _long_form(given: Any) -> Any:

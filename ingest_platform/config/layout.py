@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, wrong_key
 from ingest_platform.config.column import Column, DeclaredColumn
+from ingest_platform.config.text_rules import NullTexts
 from ingest_platform.config.trailer import Trailer
 
 LINEAGE_PREFIX = "stg_"
@@ -34,6 +35,8 @@ class Layout(Model):
     """The character around a field that holds delimiters or line ends, or `none`."""
     header_lines: int | None = Field(default=None, ge=0)
     """How many lines stand before the data, the header included. 0 means that files have no header."""
+    null_text: NullTexts = ()
+    """The values that mean NULL, such as `NA`, in every column that has no `null_text` of its own."""
     new_columns: Literal["warn", "add", "fail"] = "warn"
     """What happens when a file has a column that is not declared."""
     trailer: Trailer | None = None

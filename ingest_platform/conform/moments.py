@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.config.column import EPOCH_SCALES, TIME_PARTS, format_tokens
+from ingest_platform.config.value_format import EPOCH_SCALES, TIME_PARTS, format_tokens
 from ingest_platform.conform import clocks, dates
 from ingest_platform.conform.number_types import scaled
 from ingest_platform.conform.parsed import Parsed, first_reasons, joined, matches, once_each, parts_of

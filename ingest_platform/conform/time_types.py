@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ingest_platform.config import Column
-from ingest_platform.config.column import EPOCH_SCALES
+from ingest_platform.config.value_format import EPOCH_SCALES
 from ingest_platform.conform.clocks import ISO_CLOCK, ISO_OFFSET, cast_clock
 from ingest_platform.conform.dates import ISO_DAY
 from ingest_platform.conform.moments import DAY, OUT_OF_RANGE, moment_reader
