@@ -6,16 +6,17 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from ingest_platform.config import ProjectConfig
+from ingest_platform.config import Entity
 from ingest_platform.config.schema import json_schemas
 from ingest_platform.errors import Unavailable
+from ingest_platform.runner import Runner
 from ingest_platform.targets import adapter_for
 
 SCHEMA_FOLDER = ".schemas"
 
 
-def check_connections(config: ProjectConfig) -> None:
-    settings, faults = config.settings, []
+def check_connections(runner: Runner, entities: list[Entity]) -> None:
+    config, settings, faults = runner.config, runner.config.settings, []
     tidied = settings.after_load != "keep"
     for key, location, written in (("landing", settings.landing, tidied), ("notify", settings.notify, True)):
         if location and not config.path(location).is_dir():
@@ -35,6 +36,8 @@ def check_connections(config: ProjectConfig) -> None:
         faults.append(f"target: {error}")
     if faults:
         raise Unavailable("\n".join(faults))
+    # Each raises if it cannot be had.
+    _ = runner.ledger, any(entity.protected for entity in entities) and runner.archive.key
 
 
 def refresh_schemas(root: Path) -> None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ingest_platform.ledger import Batch
 
 
@@ -14,13 +16,17 @@ class Report:
     unchanged: "list[Batch]" = field(default_factory=list)
     """Those that it was asked for and that needed nothing."""
     blocked: dict[str, str] = field(default_factory=dict)
-    """Entities whose batches are still queued, with the reason."""
+    """Entities that cannot load now, and whose batches stay queued, with the reason."""
     misconfigured: bool = False
     """One of those reasons lies in the configuration."""
     waiting: dict[str, str] = field(default_factory=dict)
     """Paths in the landing area that cannot be taken yet, with the reason."""
     unmatched: dict[str, str] = field(default_factory=dict)
     """Paths in the landing area that belong to no entity, with the reason."""
+    dry_run: bool = False
+    """Nothing was changed, and `batches` are as they would be."""
+    rejects: "pa.Table | None" = None
+    """The first 10,000 rejects of a dry run."""
     deferred: bool = False
     """A bounded `take_in` left files for a later call."""
 
@@ -30,6 +36,8 @@ class Report:
 
     def problems(self) -> list[str]:
         failed = [
-            f"{b.entity} batch {b.batch} failed: {b.error}" for b in self.batches if b.status == "failed"
+            f"{b.entity} batch {b.batch} {'would fail' if self.dry_run else 'failed'}: {b.error}"
+            for b in self.batches
+            if b.status == "failed"
         ]
-        return failed + [f"{entity} is still queued: {reason}" for entity, reason in self.blocked.items()]
+        return failed + [f"{entity} cannot load now: {reason}" for entity, reason in self.blocked.items()]

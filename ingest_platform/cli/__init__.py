@@ -18,6 +18,8 @@ def main() -> None:
     sys.meta_path.insert(0, _Unneeded())
     # Imports make many objects and little garbage.
     gc.set_threshold(200_000, 20, 20)
+    # Threads that copy, parse or feed the target need the interpreter only for moments, but often.
+    sys.setswitchinterval(0.0005)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
-from ingest_platform.cli.output import finish, say, show, show_table
+from ingest_platform.cli.output import finish, say, show, show_plans, show_table
 
 if TYPE_CHECKING:
     from ingest_platform.project import Project
@@ -54,6 +54,17 @@ def check(project: "Project", offline: bool) -> None:
 
 
 @ingest.command()
+@click.argument("entity", required=False)
+@click.option(
+    "--files", type=click.IntRange(0), default=3, show_default=True, help="Recent files to try, per entity."
+)
+@with_project
+def plan(project: "Project", entity: str | None, files: int) -> None:
+    """Print pending table changes, and try the configuration on recent archived files."""
+    show_plans(project.plan(entity, files))
+
+
+@ingest.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The UI's port.")
 @with_project
 def up(project: "Project", port: int) -> None:
@@ -77,6 +88,7 @@ def run(project: "Project") -> None:
 @click.option("--full", is_flag=True, help="The batch is a snapshot of the whole table.")
 @click.option("--each", is_flag=True, help="A batch for each file, oldest first. Run it again to resume.")
 @click.option("--replace", is_flag=True, help="These files take the place of all that --batch holds.")
+@click.option("--dry-run", is_flag=True, help="Report what would load and be rejected, and change nothing.")
 @force_option
 @with_project
 def load(project: "Project", entity: str, files: tuple[Path, ...], batch: int | None, **flags: bool) -> None:
@@ -128,11 +140,19 @@ def batches(
 @ingest.command()
 @click.argument("entity")
 @click.argument("batch", type=int)
+@click.option("--summary", is_flag=True, help="A line for each column and reason.")
+@click.option("--output", "-o", type=click.Path(dir_okay=False), help="Write a .csv, .xlsx or .parquet file.")
 @json_option
 @with_project
-def rejects(project: "Project", entity: str, batch: int, as_json: bool) -> None:
+def rejects(
+    project: "Project", entity: str, batch: int, summary: bool, output: str | None, as_json: bool
+) -> None:
     """List a batch's rejects: file, row, column, value and reason."""
-    show_table(project.rejects(entity, batch), as_json)
+    found = project.rejects(entity, batch, summary, output)
+    if output:
+        say(f"Wrote {output}: {len(found):,} rows.")
+    else:
+        show_table(found, as_json)
 
 
 @ingest.command()
@@ -164,11 +184,12 @@ def abort(project: "Project", entity: str, batch: int | range) -> None:
 
 @ingest.command()
 @click.argument("sql")
+@click.option("--decrypt", is_flag=True, help="Show encrypted columns in clear, with the project's key.")
 @json_option
 @with_project
-def query(project: "Project", sql: str, as_json: bool) -> None:
+def query(project: "Project", sql: str, decrypt: bool, as_json: bool) -> None:
     """Run a read-only query on the warehouse."""
-    show_table(project.query(sql), as_json)
+    show_table(project.query(sql, decrypt=decrypt), as_json)
 
 
 @ingest.command()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ingest_platform.ledger import Batch
+    from ingest_platform.loading.preview import EntityPlan
     from ingest_platform.report import Report
 
 _MOST_LINES = 20
@@ -28,7 +29,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def say(message: str) -> None:
-    click.echo("\n  ".join(map(_printable, message.split("\n"))), err=True)
+    click.echo(_indented(message), err=True)
 
 
 def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
@@ -37,26 +38,54 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
     if len(good) > _MOST_LINES:
         for (entity, status), count in Counter((batch.entity, batch.status) for batch in good).items():
             rows = sum(b.rows_loaded for b in good if (b.entity, b.status) == (entity, status))
-            say(f"{entity}: {count:,} batches {status}, {rows:,} rows")
+            say(f"{entity}: {count:,} batches {'would be ' * report.dry_run}{status}, {rows:,} rows")
         _some(f"{b.entity} batch {b.batch}: {warning}" for b in good for warning in b.warnings)
     else:
         for batch in good:
-            say("\n".join([_headline(batch), *batch.warnings[:_MOST_LINES]]))
+            say("\n".join([_headline(batch, report.dry_run), *batch.warnings[:_MOST_LINES]]))
     _some(f"{b.entity} batch {b.batch} is already {b.status}; nothing to do" for b in report.unchanged)
     _some(f"Waiting: {path}: {reason}" for path, reason in report.waiting.items())
     _some(f"Unmatched: {path}: {reason}" for path, reason in report.unmatched.items())
     _some(report.problems())
+    if report.rejects:
+        from ingest_platform.loading.rejects import summarize
+
+        show_table(summarize(report.rejects), as_json=False)
+    if report.dry_run:
+        say("This was a dry run. Nothing was changed.")
     if not (report.batches or report.unchanged or report.blocked):
         say(nothing)
     click.get_current_context().exit(WRONG_CALL if report.misconfigured else 0 if report.ok else FAILED)
 
 
-def _headline(batch: "Batch") -> str:
-    line = f"{batch.entity} batch {batch.batch} {batch.status}"
-    if batch.status == "loaded":
-        line += f": {batch.rows_loaded:,} row{'s' * (batch.rows_loaded != 1)}"
-        line += f", {batch.rows_rejected:,} rejected" * bool(batch.rows_rejected)
-    return line
+def show_plans(plans: "list[EntityPlan]") -> None:
+    for plan in plans:
+        lines = [plan.entity, *(plan.changes or ([] if plan.refusal else ["no table change"]))]
+        lines += [f"refused: {plan.refusal}"] if plan.refusal else []
+        for trial in plan.trials:
+            outcome = f"would fail: {trial.error}" if trial.error else f"would load {_counts(trial)}"
+            lines.append(
+                "\n  ".join(
+                    [*f"{trial.files[0]} (batch {trial.batch}) {outcome}".split("\n"), *trial.warnings]
+                )
+            )
+        click.echo(_indented("\n".join(lines)))
+    refused, failed = any(p.refusal for p in plans), any(trial.error for p in plans for trial in p.trials)
+    click.get_current_context().exit(WRONG_CALL if refused else FAILED if failed else 0)
+
+
+def _headline(batch: "Batch", dry_run: bool) -> str:
+    line = f"{batch.entity} batch {batch.batch} {'would be ' * dry_run}{batch.status}"
+    return f"{line}: {_counts(batch)}" if batch.status == "loaded" else line
+
+
+def _counts(batch: "Batch") -> str:
+    rejected = f", {batch.rows_rejected:,} rejected" if batch.rows_rejected else ""
+    return f"{batch.rows_loaded:,} row{'s' * (batch.rows_loaded != 1)}{rejected}"
+
+
+def _indented(message: str) -> str:
+    return "\n  ".join(map(_printable, message.split("\n")))
 
 
 def _some(lines: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """An entity, as sources/<system>.yaml declares it."""
 
 import re
+from datetime import date
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -33,6 +34,12 @@ class EntitySettings(Layout):
     """What orders batches. `arrival` serves senders whose ids do not grow."""
     same_name: Literal["replace", "append"] | None = None
     """What a file means that comes again with other rows and no batch id or date in common."""
+    files_per_drop: int = Field(default=1, ge=1)
+    """How many dropped files make one batch. They wait for each other."""
+    valid_from: date | None = None
+    """The first day whose batches load, by the time in their names or else of their arrival."""
+    valid_to: date | None = None
+    """The last such day."""
     allow_shrink: bool = False
     """Accept a snapshot that is empty, or under half the size of the previous one."""
     max_rejected_percent: float = Field(default=0, ge=0, le=100)
@@ -51,7 +58,9 @@ class EntitySettings(Layout):
         return pattern
 
     @model_validator(mode="after")
-    def _key_is_declared(self) -> Self:
+    def _settings_agree(self) -> Self:
+        if self.valid_from and self.valid_to and self.valid_to < self.valid_from:
+            raise wrong_key("valid_to", "it is before valid_from")
         for name in self.key:
             if name not in self.columns:
                 raise wrong_key("key", f"{name!r} is not a column. {suggestion(name, self.columns)}")

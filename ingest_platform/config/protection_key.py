@@ -29,6 +29,7 @@ class ProtectionKey:
             problem = f"has fewer than {_SHORTEST} characters" if secret else "is not set"
             raise ConfigError(
                 f"Protected columns need {KEY_VARIABLE}, which {problem}. Set it in the environment or in "
-                "the project's .env; `openssl rand -hex 32` makes one. Keep a copy: nothing else opens the data."
+                "the project's .env; `openssl rand -hex 32` makes one. Keep a copy: "
+                "nothing else opens the data."
             )
         return cls(secret)

@@ -62,7 +62,7 @@ class YamlFile:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             last = next(reversed(mapping), "")
-            if node.flow_style and _CUT_TYPE.fullmatch(f"{mapping.get(last)},{key.value}"):
+            if getattr(node, "flow_style", False) and _CUT_TYPE.fullmatch(f"{mapping.get(last)},{key.value}"):
                 # Between braces, YAML ends an unquoted decimal(12,2) at its comma and takes "2)" for a key.
                 mapping[last] += f",{key.value}"
                 continue

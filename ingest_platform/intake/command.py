@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from ingest_platform.config import Entity
 from ingest_platform.intake.delivery import deliver_files, entry_for
 from ingest_platform.intake.given_files import fetch_given
@@ -32,18 +34,14 @@ class Command:
         """The batches that hold the files, new or not."""
         self.operations: list[Operation] = []
 
-    def queue(self, groups: list[list[tuple[Listed, Content]]], seen: list[Arrival] | None = None) -> None:
+    def queue(self, db: Connection, group: list[tuple[Listed, Content]], resumes: bool = False) -> None:
         request = self._request
-        with self._ledger.writing() as db:
-            for group in groups:
-                files = [entry_for(*file) for file in group]
-                delivery = deliver_files(request.entity, "command", files, request.batch, request.full)
-                delivery.operation.forced = request.force
-                delivery.operation.whole_batch = delivery.insists = request.replace
-                delivery.resumes = seen is not None
-                self.batches |= submit(db, self._archive, request.entity, delivery)
-                self.operations += [delivery.operation] if delivery.operation.id else []
-            arrivals.save(db, seen or [])
+        files = [entry_for(*file) for file in group]
+        delivery = deliver_files(request.entity, "command", files, request.batch, request.full)
+        delivery.operation.forced, delivery.resumes = request.force, resumes
+        delivery.operation.whole_batch = delivery.insists = request.replace
+        self.batches |= submit(db, self._archive, request.entity, delivery)
+        self.operations += [delivery.operation] if delivery.operation.id else []
 
     def queue_each(self, files: dict[Listed, Path], progress: Progress) -> None:
         """A batch for each file. What was archived is remembered as it goes, so a second call resumes."""
@@ -56,7 +54,7 @@ class Command:
                 known = arrivals.at(db, (file.path for file in part))
             contents = {f: content for f in part if (content := archived(known.get(f.path), f))}
             contents |= fetch_given(
-                self._archive, {f: files[f] for f in part if f not in contents}, no_progress
+                self._archive, entity, {f: files[f] for f in part if f not in contents}, no_progress
             )
             # What is known of the landing area is for scans to record.
             seen = [
@@ -66,5 +64,8 @@ class Command:
                 for file, content in contents.items()
                 if file.path.startswith("./") or Path(file.path).is_absolute()
             ]
-            self.queue([[(file, contents[file])] for file in part], seen)
+            with self._ledger.writing() as db:
+                for file in part:
+                    self.queue(db, [(file, contents[file])], resumes=True)
+                arrivals.save(db, seen)
             meter.advance(sum(file.size for file in part))

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ingest_platform.config import Entity
+from ingest_platform.config import Entity, FileOptions
 from ingest_platform.errors import BadData
+from ingest_platform.intake.frames import FRAME
 from ingest_platform.intake.names import conventional_name, time_in_path
 from ingest_platform.ledger import Entry, Operation
 from ingest_platform.ledger.entries import PastEntry
@@ -17,6 +18,8 @@ class Delivery:
     entries: list[Entry]
     insists: bool = False
     """A person or a manifest asks for these files, so they are not passed over for being known."""
+    is_set: bool = False
+    """Dropped files that make one new batch together."""
     resumes: bool = False
     """One of a series that may have been started before, so a superseded snapshot is not loaded again."""
     retries: list[PastEntry] = field(default_factory=list)
@@ -28,7 +31,10 @@ class Delivery:
 
 
 def entry_for(file: Listed, content: Content) -> Entry:
-    return Entry(path=file.path, digest=content.digest, size=content.size, modified=file.modified)
+    options = FileOptions(format="frame" if file.tag == FRAME else None)
+    return Entry(
+        options=options, path=file.path, digest=content.digest, size=content.size, modified=file.modified
+    )
 
 
 def deliver_files(

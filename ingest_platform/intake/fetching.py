@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,9 +17,10 @@ def fetch(
     archive: Archive,
     files: Mapping[Listed, Path],
     progress: Progress,
+    sealed: Container[str] = (),
     meanwhile: Callable[[], object] = lambda: None,
 ) -> dict[str, Content | str]:
-    """For each path its content, or the reason why it could not be taken now."""
+    """For each path its content, or why it could not be taken now. `sealed` paths are encrypted."""
     meter = Meter(progress, "Archiving", sum(listed.size for listed in files))
     interrupted = threading.Event()
 
@@ -35,7 +36,7 @@ def fetch(
             return f"it cannot be read: {error.strerror}."
         with source:
             try:
-                content = archive.keep(source, advance)
+                content = archive.keep(source, advance, listed.path in sealed)
             except OSError as error:
                 raise Unavailable(f"{listed.path} could not be copied into the archive: {error}.") from error
             unchanged = Listed.of_open(listed.path, source).tag == listed.tag

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ingest_platform.config import ProjectConfig
+from ingest_platform.config import Entity, ProjectConfig
 from ingest_platform.errors import Unavailable, UsageError
 from ingest_platform.intake.fetching import fetch
 from ingest_platform.progress import Progress
@@ -26,8 +26,6 @@ def list_given(config: ProjectConfig, paths: Iterable[str | Path]) -> dict[Liste
         else:
             name = path.as_posix()
         files[Listed.of(os.fsencode(name).decode(errors="backslashreplace"), path.stat())] = path
-    if not files:
-        raise UsageError("Name at least one file.")
     return files
 
 
@@ -37,11 +35,13 @@ def locate(config: ProjectConfig, name: str) -> Path:
 
 def fetch_given(
     archive: Archive,
+    entity: Entity,
     files: dict[Listed, Path],
     progress: Progress,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> list[tuple[Listed, Content]]:
-    results, fetched = fetch(archive, files, progress, meanwhile), []
+    sealed = {listed.path for listed in files} if entity.protected and archive.key else set()
+    results, fetched = fetch(archive, files, progress, sealed, meanwhile), []
     for listed, path in files.items():
         if isinstance(result := results[listed.path], str):
             raise Unavailable(f"{path}: {result} Nothing was loaded.")

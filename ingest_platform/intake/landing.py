@@ -2,10 +2,11 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ingest_platform.config import ProjectConfig
+from ingest_platform.config import Entity, ProjectConfig
+from ingest_platform.errors import ConfigError
 from ingest_platform.intake.fetching import fetch, wait_until_settled
 from ingest_platform.intake.routes import Router
 from ingest_platform.ledger import Arrival, Ledger, Operation, arrivals
@@ -32,6 +33,8 @@ class Findings:
     """Paths that will be looked at again, with the reason."""
     unmatched: dict[str, str] = field(default_factory=dict)
     """Paths that belong to no entity, with the reason."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Entities whose files cannot be archived with today's configuration, with the reason."""
     deferred: bool = False
     """Something was left because of the budget."""
 
@@ -65,9 +68,13 @@ class Landing:
         return late
 
     def contents(
-        self, files: Sequence[Listed], known: dict[str, Arrival], unannounced: Sequence[Listed] = ()
+        self,
+        files: Sequence[Listed],
+        known: dict[str, Arrival],
+        entities: Mapping[str, Entity],
+        unannounced: Sequence[Listed] = (),
     ) -> dict[str, Content]:
-        """Archive the files that can be taken now."""
+        """Archive the files that can be taken now. `entities` has the entity of each data file."""
         found = {}
         for file in files:
             if content := archived(known.get(file.path), file) or self._fetched.get((file.path, file.tag)):
@@ -77,20 +84,28 @@ class Landing:
         self.findings.waiting |= dict.fromkeys(young, f"it was written less than {settle:g} s ago.")
         wanted = {}
         for file in files:
-            if file.path in found or file.path in young:
+            if file.path in found or file.path in young or not self._can_seal(entities.get(file.path)):
                 continue
             if file.size > self._size_left:
                 self.findings.deferred = True
                 continue
             self._size_left -= file.size
             wanted[file] = self.folder.root / file.path
-        results = fetch(self.archive, wanted, self._progress) if wanted else {}
+        sealed = {path for path, entity in entities.items() if entity.protected}
+        results = fetch(self.archive, wanted, self._progress, sealed) if wanted else {}
         for file in wanted:
             if isinstance(result := results[file.path], str):
                 self.findings.waiting[file.path] = result
             else:
                 found[file.path] = self._fetched[file.path, file.tag] = result
         return found
+
+    def _can_seal(self, entity: Entity | None) -> bool:
+        try:
+            return not (entity and entity.protected) or bool(self.archive.key)
+        except ConfigError as fault:
+            self.findings.blocked[entity.id if entity else ""] = str(fault)
+            return False
 
     def arrival(self, entity: str, file: Listed, content: Content, manifest: str | None = None) -> Arrival:
         return Arrival(

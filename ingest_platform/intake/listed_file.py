@@ -21,12 +21,14 @@ def follow_listed_file(landing: Landing, file: Listed, last: Arrival) -> bool:
     last, manifest = known[file.path], known[last.manifest or ""]
     if _is_current(last, file) or manifest.state == "waiting":
         return False
-    if not (content := landing.contents([file], known, unannounced=[file]).get(file.path)):
+    entity = landing.config.find(*last.entity.split(".", 1))
+    if entity is None:
+        return True
+    if not (content := landing.contents([file], known, {file.path: entity}, [file]).get(file.path)):
         return False
 
     arrival = landing.arrival(last.entity, file, content, manifest.path)
-    entity = landing.config.find(*last.entity.split(".", 1))
-    same_name = entity.same_name if entity else None
+    same_name = entity.same_name
     can_be_dropped = landing.router.find(file.path) is not None
     if last.state == "taken" and last.digest == content.digest:
         if can_be_dropped and same_name == "append" and last.modified != file.modified:

@@ -84,7 +84,7 @@ class _ManifestIntake:
         # The manifest vouches for the files that were complete before it.
         own = landing.folder.stat(self._path)
         later = [file for file in present.values() if own is None or file.changed > own.changed]
-        contents = landing.contents(list(present.values()), known, unannounced=later)
+        contents = landing.contents(list(present.values()), known, dict.fromkeys(present, entity), later)
         had = {(entry.path, entry.stated_batch): entry for entry in self._before if entry.digest}
 
         missing, unread = [], []

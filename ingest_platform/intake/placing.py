@@ -1,5 +1,7 @@
 """Gives each file of a delivery its batch: the rules for ids, and for a path that comes again."""
 
+from datetime import date
+
 from sqlalchemy import Connection
 
 from ingest_platform.config import Entity
@@ -10,6 +12,7 @@ from ingest_platform.ledger.records import now
 from ingest_platform.storage import Archive, Content
 
 _DAY = 86_400_000
+_EPOCH = date(1970, 1, 1)
 
 
 def has_grown(archive: Archive, old: Entry, new: Entry) -> bool:
@@ -67,13 +70,13 @@ class Placing:
             if same or grown or replaces or never_loaded or before.stated_time is not None:
                 entry.takes_over = before.batch
                 return None
-        if self._snapshot and self._origin in ("manifest", "command"):
+        if self._snapshot and (self._origin in ("manifest", "command") or self._delivery.is_set):
             return None
         if self._shares_id_or_date(entry, before):
             return before.batch
         if same:
             entry.repeats = self._is_new_upload(entry, before)
-            return None if announced or entry.repeats else before.batch
+            return None if announced or entry.repeats or self._delivery.is_set else before.batch
         if self._snapshot and before.state == "superseded":
             return None
         if never_loaded and announced:
@@ -132,8 +135,20 @@ class Placing:
             self._created.add(batch)
         return batch
 
+    def _check_validity(self, name: str, entry: Entry) -> None:
+        entity, first, last = self._entity, self._entity.valid_from, self._entity.valid_to
+        day = (now() if entry.stated_time is None else entry.stated_time) // _DAY + _EPOCH.toordinal()
+        if (first and day < first.toordinal()) or (last and day > last.toordinal()):
+            limit = f"valid_from: {first}" if first and day < first.toordinal() else f"valid_to: {last}"
+            what = "it arrived" if entry.stated_time is None else "its date is"
+            self._delivery.refuse(
+                f"{name}: {what} outside the days on which {entity.id} is valid ({limit}). "
+                "Send it to the entity that was valid then, or change that setting and retry."
+            )
+
     def _check_time(self, entry: Entry) -> None:
         name = self._delivery.operation.source or entry.path
+        self._check_validity(name, entry)
         if entry.stated_batch is not None:
             return
         if entry.stated_time is None and self._entity.dated:

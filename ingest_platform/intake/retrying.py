@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ingest_platform.config import Entity
 from ingest_platform.intake.delivery import Delivery, deliver_files
+from ingest_platform.intake.drop_sets import check_count
 from ingest_platform.intake.given_files import fetch_given, list_given, locate
 from ingest_platform.intake.landing import Landing
 from ingest_platform.intake.manifest_intake import take_manifest
@@ -82,16 +83,19 @@ def _delivery(landing: Landing, entity: Entity, failure: Operation, repeated: li
         for entry in repeated
     ]
     if failure.origin == "command" and failure.refusal != "same_name":
-        copies = [_as_it_lies(landing, entry) for entry in copies]
+        copies = [_as_it_lies(landing, entity, entry) for entry in copies]
     if failure.refusal and failure.origin != "manifest":
         # What a name says may have changed with the entity's pattern.
-        return deliver_files(entity, failure.origin, copies, batch=repeated[0].stated_batch)
+        delivery = deliver_files(entity, failure.origin, copies, batch=repeated[0].stated_batch)
+        if failure.origin == "drop" and not landing.forced:
+            check_count(entity, delivery)
+        return delivery
     return Delivery(Operation(entity=entity.id, origin=failure.origin, source=failure.source), copies)
 
 
-def _as_it_lies(landing: Landing, entry: Entry) -> Entry:
+def _as_it_lies(landing: Landing, entity: Entity, entry: Entry) -> Entry:
     path = locate(landing.config, entry.path)
     if not path.is_file():
         return entry
-    [now] = fetch_given(landing.archive, list_given(landing.config, [path]), no_progress)
+    [now] = fetch_given(landing.archive, entity, list_given(landing.config, [path]), no_progress)
     return replace(entry, digest=now[1].digest, size=now[1].size, modified=now[0].modified)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ingest_platform.intake.delivery import deliver_files, entry_for
+from ingest_platform.intake.drop_sets import take_drop_sets
 from ingest_platform.intake.landing import Landing
 from ingest_platform.intake.listed_file import follow_listed_file
 from ingest_platform.intake.manifest_intake import take_manifest
@@ -48,6 +49,12 @@ class Scan:
                 routed.append((file, landing.router.route(file.path)))
             except NoRoute as reason:
                 self._findings.unmatched[file.path] = str(reason)
+        sets = [found for found in routed if found[1].origin == "drop" and found[1].entity.files_per_drop > 1]
+        routed = [
+            found for found in routed if found[1].origin != "drop" or found[1].entity.files_per_drop == 1
+        ]
+        if sets:
+            take_drop_sets(landing, [(file, route.entity) for file, route in sets], known)
         routed.sort(key=lambda found: (*oldest_first(found[0].path, found[1].entity), found[0].path))
         for start in range(0, len(routed), _FILES_PER_COMMIT):
             if landing.out_of_time():
@@ -88,7 +95,7 @@ class Scan:
                     landing, replace(last, notice=landing.notices.get(path, last.notice)), changed=True
                 )
             return
-        if not self._is_announced(file) or not (content := landing.contents([file], {}).get(path)):
+        if not self._is_announced(file) or not (content := landing.contents([file], {}, {}).get(path)):
             return
         arrival = landing.arrival("", file, content)
         if last is None or last.digest != content.digest:
@@ -105,7 +112,10 @@ class Scan:
         landing = self._landing
         files = [file for file, _ in routed]
         contents = landing.contents(
-            files, known, [file for file in files if file.path not in landing.notices]
+            files,
+            known,
+            {file.path: route.entity for file, route in routed},
+            [file for file in files if file.path not in landing.notices],
         )
         with landing.ledger.writing() as db:
             seen = []

@@ -90,7 +90,9 @@ def _mended(
     if operation.snapshot or not (entity.key or entity.same_name == "append"):
         mended += [before for before in placing.earlier.values() if before.state == "failed"]
     newest = max((entry.id for entry in delivery.retries), default=None)
-    for refused in entries.refused_at(db, entity.id, own.keys() - {""}):
+    for refused in entries.open_failures(db, entity.id):
+        if not (refused.refusal and refused.path and refused.path in own):
+            continue
         entry = own[refused.path]
         overwritten = entity.same_name == "replace" and (newest is None or refused.id < newest)
         if overwritten or refused.digest == entry.digest or has_grown(archive, refused, entry):

@@ -34,10 +34,18 @@ def tidy(landing: Landing) -> None:
 
 
 def _state(db: Connection, arrival: Arrival) -> str | None:
-    if operation := operations.last_from(db, arrival.manifest or arrival.path):
-        return operation.state
-    entry = entries.last_at(db, arrival.entity, [arrival.path]).get(arrival.path)
-    return operations.get(db, entry.operation_id).state if entry else None
+    operation = operations.last_from(db, arrival.manifest or arrival.path)
+    entry = (
+        None if arrival.manifest else entries.last_at(db, arrival.entity, [arrival.path]).get(arrival.path)
+    )
+    if entry and (operation is None or entry.operation_id > operation.id):
+        operation = operations.get(db, entry.operation_id)
+    # A later version of the file may have been refused on arrival.
+    refused = any(
+        e.path == arrival.path and e.digest == arrival.digest
+        for e in entries.open_failures(db, arrival.entity)
+    )
+    return "failed" if refused else operation.state if operation else None
 
 
 def _file_notification(landing: Landing, arrival: Arrival, loaded: bool) -> None:

@@ -50,6 +50,13 @@ def positions(db: Connection, entity: str, batches: Iterable[int]) -> dict[int, 
     }
 
 
+def files_loaded_at(db: Connection, entity: str, time: int) -> int:
+    """How many files of batches with this time in their names have loaded, or are about to."""
+    dated = select(_c.batch).where(_c.entity == entity, _c.time == time)
+    found = _e.entity == entity, _e.batch.in_(dated), _e.state.in_(["pending", "live", "superseded"])
+    return db.scalar(select(func.count(_e.path.distinct())).where(*found)) or 0
+
+
 def refresh(db: Connection, entity: str, batches: Iterable[int]) -> None:
     """Work out these batches again. Every change to an entry or an operation ends with this."""
     one = update(_table).where(_c.entity == entity, _c.batch == bindparam("id"))

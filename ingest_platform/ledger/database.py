@@ -43,6 +43,13 @@ class Ledger:
         """Writers take turns from the start, so what one reads still holds when it commits."""
         return self._transaction("BEGIN IMMEDIATE")
 
+    @contextmanager
+    def trying(self) -> Iterator[Connection]:
+        """As `writing`, but nothing is kept."""
+        with self.writing() as db:
+            yield db
+            db.rollback()
+
     def lock(self, name: str, what: str, patient: bool = True) -> AbstractContextManager[None]:
         """Be the only process that does this. The lock ends with its process."""
         return hold(self.path.parent / "locks" / name.lower(), what, self._wait if patient else timedelta())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, insert, or_, select, update
 
 from ingest_platform.config import FileOptions
 from ingest_platform.ledger import schema
@@ -23,6 +23,7 @@ COMMITTED: tuple[EntryState, ...] = ("live", "superseded")
 class PastEntry(Entry):
     """An entry, with what callers need to know of its operation."""
 
+    number: int
     origin: Origin
     source: str | None
     refusal: Refusal | None
@@ -34,7 +35,7 @@ class PastEntry(Entry):
         return self.state in ("pending", "failed") and self.ended_by is None
 
 
-_PAST = select(_table, _o.origin, _o.source, _o.refusal, _o.configuration).join(
+_PAST = select(_table, _o.number, _o.origin, _o.source, _o.refusal, _o.configuration).join(
     schema.operations, _o.id == _c.operation_id
 )
 
@@ -79,10 +80,16 @@ def last_at(
     return {path: _entry(row) for path in set(paths) for row in db.execute(query, {"path": path}).mappings()}
 
 
-def refused_at(db: Connection, entity: str, paths: Iterable[str]) -> list[PastEntry]:
-    wanted = set(paths)
-    found = _where(db, OPEN_FAILURE, _o.refusal.is_not(None))
-    return [entry for entry in found if entry.entity == entity and entry.path in wanted]
+def recent(db: Connection, entity: str, count: int) -> list[PastEntry]:
+    """The last files that came and still matter, oldest first."""
+    matters = or_(and_(_c.state.in_(COMMITTED), _c.has_rows), OPEN_FAILURE)
+    query = _PAST.where(_o.entity == entity, _c.digest.is_not(None), matters)
+    rows = db.execute(query.order_by(_o.number.desc(), _c.id.desc()).limit(count)).mappings()
+    return [_entry(row) for row in rows][::-1]
+
+
+def open_failures(db: Connection, entity: str) -> list[PastEntry]:
+    return _where(db, OPEN_FAILURE, _c.entity == entity)
 
 
 def ranked(

@@ -92,7 +92,7 @@ def open_failures(db: Connection, entity: str | None = None, refusal: str | None
 
 def keep_configuration(db: Connection, entity: Entity) -> str:
     table, body = schema.configurations, entity.as_json()
-    digest = hashlib.sha256(body.encode()).hexdigest()
+    digest = _digest(body)
     if not db.scalar(select(table.c.digest).where(table.c.digest == digest)):
         db.execute(insert(table), {"digest": digest, "body": body})
     return digest
@@ -102,6 +102,24 @@ def configuration(db: Connection, digest: str) -> Entity:
     table = schema.configurations
     body = db.execute(select(table.c.body).where(table.c.digest == digest)).scalar_one()
     return Entity.model_validate_json(body)
+
+
+def last_configuration(db: Connection, entity: str) -> Entity | None:
+    """What the entity's last committed operation ran with."""
+    last = last_committed(db, entity)
+    return configuration(db, last.configuration) if last and last.configuration else None
+
+
+def columns_changed(db: Connection, entity: Entity) -> bool:
+    """Whether its table may have to follow the configuration, though nothing is queued."""
+    last = last_committed(db, entity.id)
+    if not last or not last.configuration or last.configuration == _digest(entity.as_json()):
+        return False
+    return configuration(db, last.configuration).columns != entity.columns
+
+
+def _digest(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()
 
 
 def _all(db: Connection, query: Select[Any]) -> list[Operation]:

@@ -32,6 +32,16 @@ configurations = Table(
     _required("body", Text),
 )
 
+renames = Table(
+    "renames",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("entity", Text),
+    _required("old", Text),
+    _required("new", Text),
+    _required("after", BigInteger),
+)
+
 operations = Table(
     "operations",
     metadata,

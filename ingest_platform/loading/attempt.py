@@ -1,27 +1,26 @@
 """One try at one operation."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from sqlalchemy import Connection
 
-from ingest_platform.config import Entity
-from ingest_platform.conform import ConformedFile
-from ingest_platform.errors import BadData, IngestError, Unavailable
-from ingest_platform.formats import Source
+from ingest_platform.config import DataType, Entity
+from ingest_platform.errors import BadData, Unavailable
 from ingest_platform.ledger import Ledger, Operation, batches, entries, operations
 from ingest_platform.ledger.entries import PastEntry
 from ingest_platform.ledger.records import now
 from ingest_platform.loading.guards import check_rejects, check_snapshots
 from ingest_platform.loading.plan import make_plan
+from ingest_platform.loading.reading import read_entry
 from ingest_platform.loading.rejects import RejectLog
+from ingest_platform.loading.restoring import Restoring
 from ingest_platform.loading.stream import pump
 from ingest_platform.progress import Meter
-from ingest_platform.storage import Archive, Content
-from ingest_platform.targets.table_changes import holds_every_value
+from ingest_platform.storage import Archive
 from ingest_platform.targets.warehouse import Warehouse
 
 _RECORDED = ("state", "rank", "snapshot", "has_rows", "rows_loaded", "rows_rejected", "warnings")
@@ -45,8 +44,7 @@ class Attempt:
             )
             self._plan = plan = make_plan(db, operation, rebuild=receipt is None)
             batches.refresh(db, operation.entity, {entry.batch for entry in plan.own})
-            first_read_with = {entry.configuration for entry in plan.restored if entry.configuration}
-            self._layouts = {d: self._fitted(operations.configuration(db, d)) for d in first_read_with}
+            self._restoring = Restoring(db, self._archive, self._entity, plan.restored)
         try:
             with warehouse.transaction():
                 self._write(warehouse, receipt)
@@ -71,76 +69,41 @@ class Attempt:
             warehouse.delete_all(entity)
         else:
             warehouse.delete_files(entity, ((entry.batch, entry.path) for entry in plan.leaving))
-        size = sum(entry.size for entry in (*plan.restored, *plan.own))
-        pump(self._rows(), lambda rows: warehouse.append(entity, rows, size))
-        check_rejects(entity, plan, self._rejects.examples)
+        pump(self._own_rows(), partial(self._append, warehouse, plan.own, True))
+        check_rejects(entity, plan, self._rejects.examples.by_batch)
         if not (self._operation.forced or entity.allow_shrink):
             check_snapshots(entity, plan)
+        if plan.restored:
+            pump(
+                self._restored_rows(warehouse.columns(entity)),
+                partial(self._append, warehouse, plan.restored, False),
+            )
         warehouse.add_receipt(entity, self._operation.number, self._operation.token)
 
-    def _rows(self) -> Generator[pa.RecordBatch, None, None]:
-        doomed = False
+    def _append(
+        self, warehouse: Warehouse, found: list[PastEntry], own: bool, rows: pa.RecordBatchReader
+    ) -> None:
+        present = () if own else warehouse.columns(self._entity)
+        warehouse.add_new_columns(self._entity, (name for name in rows.schema.names if name not in present))
+        warehouse.append(self._entity, rows, sum(entry.size for entry in found))
+
+    def _own_rows(self) -> Generator[pa.RecordBatch, None, None]:
+        entity, fresh = self._entity, not self._operation.retries
         for entry in self._plan.own:
             if not entry.has_rows:
                 self._meter.advance(entry.size)
                 continue
-            source = self._source(entry, fresh=not self._operation.retries)
-            file = ConformedFile(
-                source,
-                self._entity,
-                on_rejects=partial(self._rejects.add, entry.batch),
-                on_progress=self._meter.advance,
-            )
-            try:
-                for rows in file:
-                    # Reading goes on when writing is of no use, so that every fault is found at once.
-                    doomed = doomed or (
-                        bool(self._rejects.examples) and not self._entity.max_rejected_percent
-                    )
-                    if entry.state == "live" and not doomed:
-                        yield _with_lineage(rows, entry)
-            except (IngestError, OSError, MemoryError):
-                raise
-            except Exception as error:
-                # Left queued, a file that trips the reader would hold up its entity for ever.
-                raise BadData(
-                    f"{entry.path} could not be read, through a fault in ingest-platform: "
-                    f"{error!r}. Please report it."
-                ) from error
-            entry.rows_loaded, entry.rows_rejected = file.rows_loaded, file.rows_rejected
-            entry.warnings += file.warnings
+            on_rejects, lineage = partial(self._rejects.add, entry.batch), _lineage(entry)
+            for rows in read_entry(self._archive, entry, entity, on_rejects, self._meter.advance, fresh):
+                # Reading goes on when writing is of no use, so that every fault is found at once.
+                doomed = self._rejects.examples.by_batch and not entity.max_rejected_percent
+                if entry.state == "live" and not doomed:
+                    yield lineage(rows)
+
+    def _restored_rows(self, table: dict[str, DataType]) -> Generator[pa.RecordBatch, None, None]:
         for entry in self._plan.restored:
-            if entry.has_rows and not doomed:
-                yield from self._restored_rows(entry)
-
-    def _restored_rows(self, entry: PastEntry) -> Generator[pa.RecordBatch, None, None]:
-        layout = self._layouts[entry.configuration or ""]
-        file = ConformedFile(
-            self._source(entry, fresh=False), layout, on_rejects=_ignore, on_progress=_ignore
-        )
-        for rows in file:
-            yield _with_lineage(rows, entry)
-        if file.rows_loaded != entry.rows_loaded:
-            raise BadData(
-                f"{entry.path} of batch {entry.batch} must come back into the table, but gives "
-                f"{file.rows_loaded:,} of its {entry.rows_loaded:,} rows. "
-                "Declare its columns as they were, and retry."
-            )
-
-    def _fitted(self, first: Entity) -> Entity:
-        """The configuration that a file first had, within the columns that the table has today."""
-        today = {name.lower(): column for name, column in self._entity.columns.items()}
-        columns = {}
-        for name, column in first.columns.items():
-            current = today.get(name.lower(), column)
-            columns[name] = column if holds_every_value(current.type, column.type) else current
-        return first.model_copy(update={"columns": columns})
-
-    def _source(self, entry: PastEntry, fresh: bool) -> Source:
-        digest = entry.digest or ""
-        # A file that was archived a moment ago was hashed as it was written.
-        self._archive.verify(Content(digest, entry.size), entry.path, thorough=not fresh)
-        return Source(entry.path, partial(self._archive.open, digest), entry.size, entry.options)
+            if entry.has_rows:
+                yield from map(_lineage(entry), self._restoring.rows(entry, table))
 
     def _outcome(self) -> dict[str, Any]:
         plan = self._plan
@@ -179,12 +142,8 @@ def record_commit(db: Connection, operation: Operation) -> None:
     batches.refresh(db, operation.entity, outcome["batches"])
 
 
-def _with_lineage(rows: pa.RecordBatch, entry: PastEntry) -> pa.RecordBatch:
-    first = pa.repeat(pa.scalar(0, pa.int8()), len(rows))
-    name = pa.DictionaryArray.from_arrays(first, pa.array([entry.path]), safe=False)
-    batch = pa.repeat(pa.scalar(entry.batch, pa.int64()), len(rows))
-    return rows.append_column("stg_batch_id", batch).append_column("stg_file_name", name)
-
-
-def _ignore(_: object) -> None:
-    """A restored file's rejects and progress were reported when it first loaded."""
+def _lineage(entry: PastEntry) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
+    batch, name = pa.scalar(entry.batch, pa.int64()), pa.scalar(entry.path, pa.string())
+    return lambda rows: rows.append_column("stg_batch_id", pa.repeat(batch, len(rows))).append_column(
+        "stg_file_name", pa.repeat(name, len(rows))
+    )

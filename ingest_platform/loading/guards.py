@@ -10,7 +10,7 @@ from ingest_platform.loading.plan import Plan
 _SMALLEST_GUARDED_SNAPSHOT = 100
 
 
-def check_rejects(entity: Entity, plan: Plan, examples: Mapping[int, list[str]]) -> None:
+def check_rejects(entity: Entity, plan: Plan, examples: Mapping[int, list[str]], trial: bool = False) -> None:
     rejected: dict[int, int] = defaultdict(int)
     read: dict[int, int] = defaultdict(int)
     for entry in plan.own:
@@ -21,11 +21,13 @@ def check_rejects(entity: Entity, plan: Plan, examples: Mapping[int, list[str]])
         if count * 100 > limit * read[batch]:
             which = f" in batch {batch}" if len(read) > 1 else ""
             remedy = "raise" if limit else "allow some with"
+            outcome = (
+                "would load." if trial else f"was loaded. `ingest rejects {entity.id} {batch}` lists them."
+            )
             raise BadData(
                 "\n".join(examples[batch])
-                + f"\nRejected {count:,} of {read[batch]:,} rows{which}, so nothing was loaded. "
-                f"`ingest rejects {entity.id} {batch}` lists them. Send the file again corrected, "
-                f"or {remedy} `max_rejected_percent` and retry."
+                + f"\nRejected {count:,} of {read[batch]:,} rows{which}, so nothing {outcome} "
+                f"Send the file again corrected, or {remedy} `max_rejected_percent` and retry."
             )
 
 

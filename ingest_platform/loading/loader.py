@@ -6,8 +6,9 @@ from contextlib import ExitStack
 
 from ingest_platform.config import Entity, ProjectConfig
 from ingest_platform.errors import ConfigError, IngestError, Unavailable
-from ingest_platform.ledger import Ledger, Operation, operations
+from ingest_platform.ledger import Ledger, Operation, operations, renames
 from ingest_platform.loading.attempt import Attempt, record_commit
+from ingest_platform.loading.layout_check import check_entity
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage import Archive
 from ingest_platform.targets import adapter_for
@@ -62,12 +63,13 @@ class Loader:
 
     def _load_queue(self, entity: Entity) -> None:
         with self._ledger.reading() as db:
-            queue = operations.unfinished(db, entity.id)
+            queue, outdated = operations.unfinished(db, entity.id), operations.columns_changed(db, entity)
             meter = Meter(
                 self._progress, f"Loading {entity.id}", operations.size_of(db, [o.id for o in queue])
             )
-        if not queue:
+        if not (queue or outdated):
             return
+        check_entity(entity)
         receipt = self._settle(entity, queue)
         for operation in queue:
             if operation.state != "committed" and Attempt(
@@ -80,14 +82,16 @@ class Loader:
         """Agree with the target on what has committed, ready the table, and return the last receipt."""
         warehouse = self._connect()
         receipt = warehouse.last_receipt(entity)
-        if receipt == queue[0].token:
+        if queue and receipt == queue[0].token:
             with self._ledger.writing() as db:
                 record_commit(db, queue[0])
         with self._ledger.reading() as db:
             last = operations.last_committed(db, entity.id)
+            previous = operations.last_configuration(db, entity.id) or entity
         has_table = warehouse.has_table(entity)
         if has_table and receipt is not None and last and receipt == last.token:
-            warehouse.follow_configuration(entity)
+            warehouse.follow_configuration(entity, previous)
+            self._note_renames(entity, last)
             return receipt
         if has_table and warehouse.has_rows(entity):
             raise Unavailable(
@@ -95,8 +99,15 @@ class Loader:
                 "the two was replaced by an older copy. Put back the ledger or warehouse that belongs with "
                 "the other, or rename the table; the next load then builds it from the live batches."
             )
-        warehouse.start_afresh(entity)
+        if queue:
+            warehouse.start_afresh(entity)
+            self._note_renames(entity, last)
         return None
+
+    def _note_renames(self, entity: Entity, last: Operation | None) -> None:
+        if last and any(column.renamed_from for column in entity.columns.values()):
+            with self._ledger.writing() as db:
+                renames.note(db, entity, last.number)
 
     def _connect(self) -> Warehouse:
         if self._unreachable:
@@ -111,6 +122,7 @@ class Loader:
                 self._unreachable = fault
                 raise
             self._warehouse = Warehouse(self._adapter, connection)
+            self._warehouse.prepare()
             self._connected_at: float = time.monotonic()
         return self._warehouse
 

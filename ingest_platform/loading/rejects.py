@@ -13,16 +13,24 @@ _EXAMPLES = 3
 _LONGEST_VALUE = 60
 
 
+class Examples:
+    def __init__(self) -> None:
+        self.by_batch: dict[int, list[str]] = defaultdict(list)
+        """The first rejects of each batch, in words."""
+
+    def add(self, batch: int, rejects: pa.RecordBatch) -> None:
+        examples = self.by_batch[batch]
+        examples += map(describe, rejects.slice(0, _EXAMPLES - len(examples)).to_pylist())
+
+
 class RejectLog:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._writer: Any = None
-        self.examples: dict[int, list[str]] = defaultdict(list)
-        """The first rejects of each batch, in words."""
+        self.examples = Examples()
 
     def add(self, batch: int, rejects: pa.RecordBatch) -> None:
-        examples = self.examples[batch]
-        examples += map(describe, rejects.slice(0, _EXAMPLES - len(examples)).to_pylist())
+        self.examples.add(batch, rejects)
         rejects = rejects.append_column("batch", pa.repeat(pa.scalar(batch, pa.int64()), len(rejects)))
         if self._writer is None:
             import pyarrow.parquet as pq
@@ -51,6 +59,20 @@ def describe(reject: dict[str, Any]) -> str:
     if (value := reject["value"]) is not None:
         place += f", value {value[:_LONGEST_VALUE]!r}" + "…" * (len(value) > _LONGEST_VALUE)
     return f"{place}: {reject['reason']}"
+
+
+def summarize(rejects: pa.Table) -> pa.Table:
+    """A row for each column and reason, the most frequent first, with the first place where it occurs."""
+    # pyarrow's group_by would import its whole query engine, and pandas with it.
+    import pyarrow.compute as pc
+
+    kinds = pc.binary_join_element_wise(rejects["column"], rejects["reason"], "\0", null_handling="replace")
+    counts = pc.value_counts(kinds)
+    first = rejects.take(pc.index_in(counts.field("values"), kinds.combine_chunks()))
+    summary = first.select(["column", "reason", "file", "row", "value"]).add_column(
+        2, "rejects", counts.field("counts")
+    )
+    return summary.sort_by([("rejects", "descending")])
 
 
 def read_rejects(ledger: Ledger, archive: Archive, entity: str, batch: int) -> pa.Table:

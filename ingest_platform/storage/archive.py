@@ -1,16 +1,19 @@
 """A copy of every file that was ever seen, named by the SHA-256 of its content."""
 
 import hashlib
+import io
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ingest_platform.errors import Unavailable
+from ingest_platform.config.protection_key import KEY_VARIABLE, ProtectionKey
+from ingest_platform.errors import ConfigError, Unavailable
 
-_BLOCK = 8 << 20
+_FIRST_BLOCK, _BLOCK = 256 << 10, 4 << 20
 _ABANDONED_AFTER_SECONDS = 3600
 
 
@@ -20,25 +23,47 @@ class Content(NamedTuple):
 
 
 class Archive:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, project: Path) -> None:
+        self.root, self._project = root, project
         self._incoming = root / "incoming"
 
-    def keep(self, source: BinaryIO, on_progress: Callable[[int], None] | None = None) -> Content:
-        """Copy a stream in. The digest is of the bytes written, whatever happens to the original."""
+    @cached_property
+    def key(self) -> ProtectionKey:
+        """The project's key. Another one would open no copy, and would hash equal values differently."""
+        key, mark = ProtectionKey.of_project(self._project), self.root / "key-fingerprint"
+        fingerprint = key.derive("fingerprint", 16).hex()
+        if not mark.exists():
+            (scratch := self.scratch()).write_text(fingerprint, encoding="ascii")
+            scratch.replace(mark)
+        if mark.read_text(encoding="ascii") != fingerprint:
+            raise ConfigError(f"{KEY_VARIABLE} is not the key that this project's data is protected with.")
+        return key
+
+    def keep(
+        self, source: BinaryIO, on_progress: Callable[[int], None] | None = None, sealed: bool = False
+    ) -> Content:
+        """Copy a stream in. The digest is of the bytes copied, whatever happens to the original."""
         scratch = self.scratch()
         digest, size = hashlib.sha256(), 0
         try:
             with scratch.open("xb") as copy:
-                while block := source.read(_BLOCK):
+                sealer = None
+                if sealed:
+                    from ingest_platform.storage.sealed import SealingWriter
+
+                    sealer = SealingWriter(copy, self.key)
+                for block in _blocks(source):
                     digest.update(block)
-                    size += copy.write(block)
+                    (sealer or copy).write(block)
+                    size += len(block)
                     if on_progress:
                         on_progress(len(block))
+                if sealer:
+                    sealer.finish()
                 copy.flush()
                 os.fsync(copy.fileno())
             content = Content(digest.hexdigest(), size)
-            path = self.path(content.digest)
+            path = self._path(content.digest, sealed)
             path.parent.mkdir(exist_ok=True)
             scratch.replace(path)
         except BaseException:
@@ -47,39 +72,45 @@ class Archive:
         _sync_folder(path.parent)
         return content
 
+    def seal(self, digest: str) -> None:
+        """Encrypt a copy that was kept before its entity had protected columns."""
+        with suppress(FileNotFoundError), self._path(digest).open("rb") as clear:
+            if self.keep(clear, sealed=True).digest == digest:
+                self._path(digest).unlink()
+
     def scratch(self) -> Path:
         """A new name for a file on its way in."""
         self._incoming.mkdir(parents=True, exist_ok=True)
         return self._incoming / os.urandom(16).hex()
 
-    def path(self, digest: str) -> Path:
-        return self.root / digest[:2] / digest
-
     def open(self, digest: str) -> BinaryIO:
-        return self.path(digest).open("rb")
+        if not self._is_sealed(digest):
+            return self._path(digest).open("rb")
+        from ingest_platform.storage.sealed import unseal
+
+        key = self.key
+        return unseal(self._path(digest, sealed=True).open("rb"), key)
 
     def verify(self, content: Content, name: str, *, thorough: bool) -> None:
         """Check that the copy has its size and, when thorough, its digest."""
-        path = self.path(content.digest)
-        intact = path.is_file() and path.stat().st_size == content.size
-        if intact and thorough:
-            with path.open("rb") as copy:
-                intact = hashlib.file_digest(copy, "sha256").hexdigest() == content.digest
+        try:
+            with self.open(content.digest) as copy:
+                intact = copy.seek(0, os.SEEK_END) == content.size
+                intact = intact and (not thorough or _digest_of_start(copy, content.size) == content.digest)
+        except OSError:
+            intact = False
         if not intact:
             raise Unavailable(
-                f"The archived copy of {name} is missing or damaged. Put the original back as {path}."
+                f"The archived copy of {name} is missing or damaged. "
+                f"Put the original back as {self._path(content.digest)}."
             )
 
     def has_grown(self, old: Content, new: Content) -> bool:
         """Whether the new content is the old with more bytes at its end."""
         if new.size <= old.size:
             return False
-        digest, left = hashlib.sha256(), old.size
         with self.open(new.digest) as copy:
-            while left and (block := copy.read(min(_BLOCK, left))):
-                digest.update(block)
-                left -= len(block)
-        return digest.hexdigest() == old.digest
+            return _digest_of_start(copy, old.size) == old.digest
 
     def sweep(self) -> None:
         """Remove the half-made copies that killed processes left."""
@@ -87,6 +118,61 @@ class Archive:
             with suppress(FileNotFoundError):
                 if time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                     scratch.unlink()
+
+    def _is_sealed(self, digest: str) -> bool:
+        return not self._path(digest).exists() and self._path(digest, sealed=True).exists()
+
+    def _path(self, digest: str, sealed: bool = False) -> Path:
+        return self.root / digest[:2] / (digest + ".sealed" * sealed)
+
+
+class PassThrough(Archive):
+    """For a dry run: keeps nothing, and reads each file where it lies."""
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__(archive.root, archive._project)
+        self._originals: dict[str, Callable[[], BinaryIO]] = {}
+
+    @cached_property
+    def key(self) -> ProtectionKey:
+        return ProtectionKey.of_project(self._project)
+
+    def keep(
+        self, source: BinaryIO, on_progress: Callable[[int], None] | None = None, sealed: bool = False
+    ) -> Content:
+        size = source.seek(0, os.SEEK_END)
+        content = Content(_digest_of_start(source, size), size)
+        self._originals[content.digest] = lambda: (
+            io.BytesIO(source.getvalue()) if isinstance(source, io.BytesIO) else Path(source.name).open("rb")  # noqa: SIM115
+        )
+        if on_progress:
+            on_progress(size)
+        return content
+
+    def seal(self, digest: str) -> None:
+        """A dry run changes nothing."""
+
+    def open(self, digest: str) -> BinaryIO:
+        return self._originals[digest]() if digest in self._originals else super().open(digest)
+
+
+def _blocks(source: BinaryIO) -> Iterator[memoryview]:
+    """One buffer is used again and again, because fresh memory costs as much as the copying."""
+    buffer = bytearray(_FIRST_BLOCK)
+    while size := source.readinto(buffer):  # type: ignore[attr-defined]
+        yield memoryview(buffer)[:size]
+        buffer = bytearray(_BLOCK) if size == _FIRST_BLOCK == len(buffer) else buffer
+
+
+def _digest_of_start(source: BinaryIO, size: int) -> str:
+    digest = hashlib.sha256()
+    source.seek(0)
+    for block in _blocks(source):
+        digest.update(block[:size])
+        size -= len(block)
+        if size <= 0:
+            break
+    return digest.hexdigest()
 
 
 def _sync_folder(folder: Path) -> None:

@@ -33,7 +33,7 @@ class Connection(Protocol):
 
 
 class Adapter(Protocol):
-    def connect(self) -> AbstractContextManager[Connection]:
+    def connect(self, read_only: bool = False) -> AbstractContextManager[Connection]:
         """Waits a bounded time for its turn."""
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
@@ -49,6 +49,9 @@ class Adapter(Protocol):
     def table_name(self, table: Table) -> str: ...
 
     def type_name(self, data_type: DataType) -> str: ...
+
+    def constant(self, text: str) -> str:
+        """The end of the definition of a column that the table fills with this text by itself."""
 
     def append_statement(self, table: Table, streamed: Sequence[str], same: Sequence[str]) -> str:
         """What `Connection.append` sends."""

@@ -45,14 +45,11 @@ class DuckDBAdapter:
             self._catalog += "_db"
 
     @contextmanager
-    def connect(self) -> Iterator["DuckDBConnection"]:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._open(read_only=False) as database:
+    def connect(self, read_only: bool = False) -> Iterator["DuckDBConnection"]:
+        with self._open(read_only) as database:
             yield DuckDBConnection(self, database)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
-        if not self._path.exists():
-            self.check()
         with self._open(read_only=True) as database:
             try:
                 statements = database.extract_statements(sql)
@@ -79,11 +76,18 @@ class DuckDBAdapter:
     def type_name(self, data_type: DataType) -> str:
         return _TYPES.get(data_type.name) or str(data_type).upper()
 
+    def constant(self, text: str) -> str:
+        # Compressing the same text three million times takes 0.1 s, and a generated column stores nothing.
+        return f"GENERATED ALWAYS AS ({duckdb.ConstantExpression(text)})"
+
     def append_statement(self, table: Table, streamed: Sequence[str], same: Sequence[str]) -> str:
         names = ", ".join(map(self.quote, [*streamed, *same]))
         return f"INSERT INTO {self.table_name(table)} ({names})\nSELECT *{', ?' * len(same)} FROM {_STREAM}"
 
     def _open(self, read_only: bool) -> duckdb.DuckDBPyConnection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if read_only and not self._path.exists():
+            self.check()
         options: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
         if not read_only:
             options["write_buffer_row_group_count"] = 1

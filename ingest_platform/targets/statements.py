@@ -14,7 +14,6 @@ LINEAGE = {
     "stg_file_name": _TEXT,
     "stg_row_number": _BIGINT,
 }
-SAME_IN_EVERY_ROW = ("stg_create_time", "stg_source_system", "stg_source_entity")
 # A system's name starts with a letter, so none can take this schema.
 RECEIPTS = Table("_ingest", "receipts")
 RECEIPT_COLUMNS = {"entity": _TEXT, "operation": _BIGINT, "token": _TEXT, "committed_at": _INSTANT}
@@ -25,7 +24,7 @@ def stage_table(entity: Entity) -> Table:
 
 
 def stage_columns(entity: Entity) -> dict[str, DataType]:
-    return {name: column.type for name, column in entity.columns.items()} | LINEAGE
+    return {name: column.stored_type for name, column in entity.columns.items()} | LINEAGE
 
 
 class Statements:
@@ -37,12 +36,19 @@ class Statements:
         self.add_receipt = f"INSERT INTO {receipts} VALUES (?, ?, ?, ?)"
         self.delete_receipts = f"DELETE FROM {receipts} WHERE entity = ?"
 
-    def create(self, table: Table, columns: Mapping[str, DataType]) -> list[str]:
-        lines = ",\n".join(f"  {self._column(name, kind)}" for name, kind in columns.items())
+    def create(self, table: Table, columns: Mapping[str, DataType], **constants: str) -> list[str]:
+        ends = {name: " " + self._adapter.constant(text) for name, text in constants.items()}
+        lines = ",\n".join(
+            f"  {self._column(name, kind)}{ends.get(name, '')}" for name, kind in columns.items()
+        )
         return [
             f"CREATE SCHEMA IF NOT EXISTS {self._adapter.schema_name(table.schema)}",
             f"CREATE TABLE IF NOT EXISTS {self._name(table)} (\n{lines}\n)",
         ]
+
+    def create_stage(self, entity: Entity) -> list[str]:
+        names = {"stg_source_system": entity.system, "stg_source_entity": entity.name}
+        return self.create(stage_table(entity), stage_columns(entity), **names)
 
     def drop(self, table: Table) -> str:
         return f"DROP TABLE {self._name(table)}"
@@ -71,10 +77,10 @@ class Statements:
 
     def script(self, entity: Entity) -> str:
         """A load, for people to read."""
-        table, columns = stage_table(entity), stage_columns(entity)
+        table = stage_table(entity)
         streamed = [*entity.columns, "stg_row_number", "stg_batch_id", "stg_file_name"]
         parts = {
-            "Before the first load": [*self.create(RECEIPTS, RECEIPT_COLUMNS), *self.create(table, columns)],
+            "Before the first load": [*self.create(RECEIPTS, RECEIPT_COLUMNS), *self.create_stage(entity)],
             "An operation goes on only if the last receipt is the one that the ledger knows": [
                 "BEGIN",
                 self.last_receipt,
@@ -82,7 +88,7 @@ class Statements:
             "For a snapshot that supersedes every row": [self.delete_all(table)],
             "Otherwise, for the files that it corrects or supersedes": [self.delete_files(table, 1)],
             "The rows, streamed with their types already checked": [
-                self._adapter.append_statement(table, streamed, SAME_IN_EVERY_ROW)
+                self._adapter.append_statement(table, streamed, ["stg_create_time"])
             ],
             "The receipt commits with the rows": [self.add_receipt, "COMMIT"],
         }

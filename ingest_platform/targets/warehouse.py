@@ -5,29 +5,33 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from ingest_platform.config import Entity
+from ingest_platform.config import DataType, Entity
+from ingest_platform.errors import BadData
 from ingest_platform.targets.adapter import Adapter, Connection
 from ingest_platform.targets.statements import (
+    LINEAGE,
     RECEIPT_COLUMNS,
     RECEIPTS,
-    SAME_IN_EVERY_ROW,
     Statements,
     stage_columns,
     stage_table,
 )
-from ingest_platform.targets.table_changes import table_changes
+from ingest_platform.targets.table_changes import Change, table_changes
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _NAMES_PER_DELETE = 500
+_TEXT = DataType("text")
 
 
 class Warehouse:
     def __init__(self, adapter: Adapter, connection: Connection) -> None:
         self._connection, self._sql = connection, Statements(adapter)
         self.transaction = connection.transaction
-        if connection.columns(RECEIPTS) is None:
+
+    def prepare(self) -> None:
+        if self._connection.columns(RECEIPTS) is None:
             self._alter(self._sql.create(RECEIPTS, RECEIPT_COLUMNS))
 
     def last_receipt(self, entity: Entity) -> str | None:
@@ -50,18 +54,36 @@ class Warehouse:
         table, wanted = stage_table(entity), stage_columns(entity)
         found = self._connection.columns(table)
         if found != wanted:
-            self._alter([self._sql.drop(table)] * (found is not None) + self._sql.create(table, wanted))
+            self._alter([self._sql.drop(table)] * (found is not None) + self._sql.create_stage(entity))
 
-    def follow_configuration(self, entity: Entity) -> None:
-        table = stage_table(entity)
-        changes = table_changes(
-            entity,
-            self._connection.columns(table) or {},
-            self._sql,
-            lambda column: bool(self._connection.execute(self._sql.any_row(table, column))),
-        )
-        if changes:
-            self._alter(change.statement for change in changes)
+    def columns(self, entity: Entity) -> dict[str, DataType]:
+        return self._connection.columns(stage_table(entity)) or {}
+
+    def changes(self, entity: Entity, previous: Entity) -> list[Change]:
+        """`previous` is the configuration of the last load."""
+
+        def has_values(column: str) -> bool:
+            return bool(self._connection.execute(self._sql.any_row(stage_table(entity), column)))
+
+        return table_changes(entity, previous, self.columns(entity), self._sql, has_values)
+
+    def follow_configuration(self, entity: Entity, previous: Entity) -> None:
+        if statements := [change.statement for change in self.changes(entity, previous) if change.statement]:
+            self._alter(statements)
+
+    def add_new_columns(self, entity: Entity, names: Iterable[str]) -> None:
+        """Make room, in the open transaction, for text columns that a file brings and nobody declared."""
+        known = {name.lower() for name in (*entity.columns, *LINEAGE)}
+        if new := [name for name in names if name.lower() not in known]:
+            present = {name.lower(): kind for name, kind in self.columns(entity).items()}
+            for name in new:
+                if name.lower() not in present:
+                    self._connection.execute(self._sql.add_column(stage_table(entity), name, _TEXT))
+                elif present[name.lower()] != _TEXT:
+                    raise BadData(
+                        f"A file has the column {name}, which the table holds as {present[name.lower()]}. "
+                        "Declare it again with that type, and retry."
+                    )
 
     def delete_all(self, entity: Entity) -> None:
         self._connection.execute(self._sql.delete_all(stage_table(entity)))
@@ -78,8 +100,7 @@ class Warehouse:
                 )
 
     def append(self, entity: Entity, rows: "pa.RecordBatchReader", size: int) -> None:
-        same = dict(zip(SAME_IN_EVERY_ROW, (datetime.now(UTC), entity.system, entity.name), strict=True))
-        self._connection.append(stage_table(entity), rows, same, size)
+        self._connection.append(stage_table(entity), rows, {"stg_create_time": datetime.now(UTC)}, size)
 
     def _alter(self, statements: Iterable[str]) -> None:
         with self.transaction():

@@ -1,3 +1,8 @@
+import csv
+
+import openpyxl
+import pyarrow.parquet as pq
+
 ORDERS = "shop.orders"
 
 
@@ -43,3 +48,29 @@ def test_a_fault_late_in_a_large_file_leaves_no_row(site):
     site.send(2, [*range(400_000), "x"], fullscanned=True)
     assert "row 400001" in site.run().batches[1].error
     assert site.ids() == [1]
+
+
+def test_rejects_are_summed_up_by_column_and_reason(site):
+    site.send(1, "id,item\n1,a,b\nx,a\ny,a\n")
+    site.run()
+    summary = site.project.rejects(ORDERS, 1, summary=True).to_pylist()
+    assert [(line["column"], line["rejects"], line["row"]) for line in summary] == [
+        ("id", 2, 2),
+        (None, 1, 1),
+    ]
+    site.send(1, [1])
+    site.run()
+    assert len(site.project.rejects(ORDERS, 1, summary=True)) == 0
+
+
+def test_a_file_to_send_back_keeps_text_as_text(site):
+    site.send(1, ["=1+1", "-1.5", "\x07"])
+    site.run()
+    for name in ("r.csv", "r.xlsx", "r.parquet"):
+        assert site.ingest("rejects", ORDERS, 1, "--output", name).returncode == 0
+    with (site.root / "r.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["value"] for row in csv.DictReader(file)] == ["'=1+1", "-1.5", "\x07"]
+    cells = openpyxl.load_workbook(site.root / "r.xlsx").active["D"][1:]
+    assert [(cell.value, cell.data_type) for cell in cells] == [("=1+1", "s"), ("-1.5", "s"), ("\\x07", "s")]
+    assert pq.read_table(site.root / "r.parquet") == site.project.rejects(ORDERS, 1)
+    assert site.ingest("rejects", ORDERS, 1, "--output", "r.doc").returncode == 2

@@ -1,0 +1,76 @@
+"""Rejects as a file to send back to the sender."""
+
+import codecs
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ingest_platform.errors import UsageError
+
+_SHEET_ROWS, _CELL_LENGTH = 1_048_575, 32_767
+_WIDTHS = {"file": 40, "column": 22, "value": 30, "reason": 100}
+
+
+def write_rejects(rejects: pa.Table, path: Path) -> None:
+    write = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}.get(
+        path.suffix.lower()
+    )
+    if write is None:
+        raise UsageError(
+            f"{path}: rejects are written as .csv, .xlsx or .parquet. Choose one of these endings."
+        )
+    write(rejects, path)
+
+
+def _write_csv(rejects: pa.Table, path: Path) -> None:
+    """For a spreadsheet: it needs the byte-order mark, and would run a value that starts like a formula."""
+    from pyarrow import csv
+
+    columns = []
+    for column in rejects.columns:
+        if pa.types.is_string(column.type):
+            is_number = pc.match_substring_regex(column, r"^[+-][0-9.,]*$")
+            column = pc.if_else(
+                is_number,
+                column,
+                pc.replace_substring_regex(column, r"^(\s*[=+\-@])", r"'\1", max_replacements=1),
+            )
+        columns.append(column)
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)
+        csv.write_csv(pa.table(columns, rejects.column_names), file)
+
+
+def _write_workbook(rejects: pa.Table, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    if len(rejects) > _SHEET_ROWS:
+        raise UsageError(f"A sheet cannot hold {len(rejects):,} rejects. Write them as .csv or .parquet.")
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("Rejects")
+    sheet.freeze_panes = "A2"
+    for letter, name in zip("ABCDEF", rejects.column_names, strict=False):
+        sheet.column_dimensions[letter].width = _WIDTHS.get(name, 10)
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        shown = ILLEGAL_CHARACTERS_RE.sub(lambda match: repr(match[0])[1:-1], value)
+        text = WriteOnlyCell(sheet, shown if len(shown) <= _CELL_LENGTH else shown[: _CELL_LENGTH - 1] + "…")
+        text.data_type = "s"
+        return text
+
+    sheet.append(rejects.column_names)
+    for part in rejects.to_batches(10_000):
+        for reject in part.to_pylist():
+            sheet.append([cell(value) for value in reject.values()])
+    workbook.save(path)
+
+
+def _write_parquet(rejects: pa.Table, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    pq.write_table(rejects, path)

@@ -1,0 +1,96 @@
+"""What a load would do, found without changing anything: `ingest load --dry-run` and `ingest plan`."""
+
+from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
+
+import pyarrow as pa
+from sqlalchemy import Connection
+
+from ingest_platform.config import Entity
+from ingest_platform.conform import REJECTS_SCHEMA
+from ingest_platform.errors import BadData
+from ingest_platform.ledger import Batch, Operation
+from ingest_platform.ledger.entries import PastEntry
+from ingest_platform.ledger.records import Status
+from ingest_platform.loading.guards import check_rejects, check_snapshots
+from ingest_platform.loading.plan import Plan, make_plan
+from ingest_platform.loading.reading import read_entry
+from ingest_platform.loading.rejects import Examples
+from ingest_platform.progress import Meter
+from ingest_platform.storage import Archive
+
+MOST_REJECTS = 10_000
+
+
+class Trial:
+    def __init__(self, archive: Archive, entity: Entity, meter: Meter) -> None:
+        self._archive, self._entity, self._meter = archive, entity, meter
+        self._planned: list[tuple[Operation, Plan]] = []
+        self._rejects: list[pa.RecordBatch] = []
+        self._room = MOST_REJECTS
+
+    def add(self, db: Connection, operation: Operation) -> None:
+        """The operation is queued in a transaction that the caller rolls back."""
+        self._planned.append((operation, make_plan(db, operation, rebuild=False)))
+
+    def add_archived(self, operation: Operation, entry: PastEntry) -> None:
+        entry.warnings, entry.has_rows, entry.rows_loaded, entry.rows_rejected = [], True, 0, 0
+        entry.state, operation.error = "live", None
+        self._planned.append((operation, Plan([entry])))
+
+    def run(self) -> tuple[list[Batch], pa.Table]:
+        """The batches as they would be, and the first rejects."""
+        batches = [batch for operation, plan in self._planned for batch in self._try(operation, plan)]
+        return batches, pa.Table.from_batches(self._rejects, REJECTS_SCHEMA)
+
+    def _try(self, operation: Operation, plan: Plan) -> list[Batch]:
+        entity, error, examples = self._entity, operation.error, Examples()
+
+        def on_rejects(batch: int, rejects: pa.RecordBatch) -> None:
+            examples.add(batch, rejects)
+            if kept := rejects[: self._room]:
+                self._rejects.append(kept)
+                self._room -= len(kept)
+
+        try:
+            for entry in plan.own if not error else ():
+                if entry.has_rows:
+                    sink = partial(on_rejects, entry.batch)
+                    for _ in read_entry(self._archive, entry, entity, sink, self._meter.advance, fresh=True):
+                        pass
+            check_rejects(entity, plan, examples.by_batch, trial=True)
+            if not (error or operation.forced or entity.allow_shrink):
+                check_snapshots(entity, plan)
+        except BadData as fault:
+            error = str(fault)
+
+        leaving = sum(entry.rows_loaded for entry in plan.leaving)
+        effect = [f"It takes the place of {leaving:,} rows."]
+        found = sorted(plan.own, key=lambda entry: entry.batch)
+        return [
+            _as_batch(operation, list(own), error, effect if leaving and not error else [])
+            for _, own in groupby(found, key=lambda entry: entry.batch)
+        ]
+
+
+def _as_batch(operation: Operation, own: list[PastEntry], error: str | None, notes: list[str]) -> Batch:
+    status: Status = "failed" if error else "loaded" if own[0].state == "live" else "superseded"
+    return Batch(
+        entity=operation.entity,
+        batch=own[0].batch,
+        status=status,
+        rows_loaded=0 if error else sum(entry.rows_loaded for entry in own),
+        rows_rejected=sum(entry.rows_rejected for entry in own),
+        error=error,
+        warnings=[warning for entry in own for warning in entry.warnings] + notes,
+        files=[entry.path for entry in own],
+        size=sum(entry.size for entry in own),
+        snapshot=operation.snapshot,
+        live=status == "loaded",
+        operation=operation.number,
+        attempts=0,
+        seconds=None,
+        updated=datetime.now(UTC),
+        revision=0,
+    )

@@ -1,0 +1,161 @@
+"""The steps that `Project`'s verbs are made of: scan, load what is queued, and report.
+
+Heavy modules are imported inside the methods, so that each command pays only for what it uses.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ingest_platform.config import Entity, ProjectConfig
+from ingest_platform.errors import ConfigError, UsageError
+from ingest_platform.progress import Progress
+from ingest_platform.report import Report
+from ingest_platform.storage import Archive
+
+if TYPE_CHECKING:
+    from ingest_platform.intake.landing import Landing
+    from ingest_platform.ledger import Batch, Ledger, Operation
+
+Batches = int | range | Iterable[int]
+Chosen = dict[str, set[int]]
+"""Batch ids by entity."""
+
+
+class Runner:
+    def __init__(self, config: ProjectConfig, progress: Progress) -> None:
+        self.config, self.progress = config, progress
+        self.archive = Archive(config.path(config.settings.archive), config.root)
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        from ingest_platform.ledger import Ledger
+
+        return Ledger(self.config.path(self.config.settings.ledger), self.config.settings.lock_wait)
+
+    def warm_up(self) -> "Ledger":
+        """Runs while other threads copy and hash, which need no interpreter."""
+        import ingest_platform.intake.command
+        import ingest_platform.loading.loader  # noqa: F401
+        from ingest_platform.targets import adapter_for
+
+        adapter_for(self.config)
+        return self.ledger
+
+    @contextmanager
+    def landing(self, seconds: float = math.inf, size: float = math.inf) -> Iterator["Landing"]:
+        from ingest_platform.intake.landing import Budget, Landing
+
+        with self.ledger.lock("landing", "The landing area", patient=seconds == math.inf):
+            yield Landing(self.config, self.ledger, self.archive, self.progress, Budget(seconds, size))
+
+    def scan(self, seconds: float = math.inf, size: float = math.inf) -> "Landing":
+        from ingest_platform.intake.retrying import retry_answered
+        from ingest_platform.intake.scan import Scan
+        from ingest_platform.intake.tidy import tidy
+
+        with self.landing(seconds, size) as landing:
+            self.archive.sweep()
+            Scan(landing).run()
+            retry_answered(landing)
+            if self._tidies:
+                tidy(landing)
+        return landing
+
+    def finish(
+        self,
+        entities: Sequence[str] | None,
+        queued: "Sequence[Operation]" = (),
+        landing: "Landing | None" = None,
+        asked: Chosen | None = None,
+        declared: Iterable[Entity] = (),
+    ) -> Report:
+        """Load these entities' queues, or all with None, and report. Tables of `declared` follow the YAML."""
+        from ingest_platform.ledger import operations
+
+        report, done = Report(), list(queued)
+        if landing:
+            found, done = landing.findings, done + landing.findings.operations
+            report = Report(waiting=found.waiting, unmatched=found.unmatched, deferred=found.deferred)
+            report.blocked, report.misconfigured = dict(found.blocked), bool(found.blocked)
+        with self.ledger.reading() as db:
+            work = [
+                name for name in operations.entities_with_work(db) if entities is None or name in entities
+            ]
+            work += [e.id for e in declared if e.id not in work and operations.columns_changed(db, e)]
+        if work:
+            done += self._load(work, report)
+
+        touched: Chosen = {}
+        with self.ledger.reading() as db:
+            for name in {operation.entity for operation in done}:
+                touched[name] = operations.batches_of(db, {each.id for each in done if each.entity == name})
+        rest = self.describe({name: ids - touched.get(name, set()) for name, ids in (asked or {}).items()})
+        report.batches = self.describe(touched) + [batch for batch in rest if batch.status == "failed"]
+        report.unchanged = [batch for batch in rest if batch.status != "failed"]
+        return report
+
+    def describe(self, chosen: Chosen) -> "list[Batch]":
+        from ingest_platform.ledger import batches
+
+        with self.ledger.reading() as db:
+            return [batch for name in sorted(chosen) for batch in batches.get(db, name, chosen[name])]
+
+    def choose(self, entity: str | None, wanted: Batches | None, statuses: Sequence[str] = ()) -> Chosen:
+        """These batches, which must exist, or without them all that have one of the statuses."""
+        from ingest_platform.ledger import batches
+
+        name = entity and self.known_name(entity)
+        with self.ledger.reading() as db:
+            if wanted is None:
+                chosen = defaultdict(set)
+                for batch in batches.latest(db, name, statuses, None):
+                    chosen[batch.entity].add(batch.batch)
+                return chosen
+            if not name:
+                raise UsageError("Name the entity of these batches.")
+            if isinstance(wanted, range):
+                last = min(wanted.stop, 2**63) - 1
+                found = {b.batch for b in batches.between(db, name, wanted.start, last) if b.batch in wanted}
+                absent = "" if found else f"from {wanted.start} to {last}"
+            else:
+                found = {wanted} if isinstance(wanted, int) else set(wanted)
+                known = batches.positions(db, name, (each for each in found if abs(each) < 2**63))
+                absent = ", ".join(map(str, sorted(found - known.keys())))
+        if absent:
+            raise UsageError(f"{name} has no batch {absent}. `ingest batches {name}` lists those it has.")
+        return {name: found}
+
+    def known_name(self, entity: str) -> str:
+        """The ledger also knows entities that are not declared, by a manifest that named one."""
+        from ingest_platform.ledger import batches
+
+        try:
+            return self.config.entity(entity).id
+        except UsageError:
+            with self.ledger.reading() as db:
+                if batches.latest(db, entity, (), 1):
+                    return entity
+            raise
+
+    @property
+    def _tidies(self) -> bool:
+        return bool(self.config.settings.notify) or self.config.settings.after_load != "keep"
+
+    def _load(self, entities: list[str], report: Report) -> "list[Operation]":
+        from ingest_platform.loading.loader import Loader
+
+        loader = Loader(self.config, self.ledger, self.archive, self.progress)
+        loader.drain(entities)
+        report.blocked |= {name: str(fault) for name, fault in loader.blocked.items()}
+        report.misconfigured |= any(isinstance(fault, ConfigError) for fault in loader.blocked.values())
+        if self._tidies:
+            from ingest_platform.intake.tidy import tidy
+
+            with self.landing() as landing:
+                tidy(landing)
+            report.waiting |= landing.findings.waiting
+        return loader.finished

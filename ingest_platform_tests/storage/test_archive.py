@@ -1,0 +1,48 @@
+import hashlib
+import io
+import random
+
+import pytest
+
+from ingest_platform import ConfigError, Unavailable
+from ingest_platform.storage import Archive
+
+SEGMENT = 1 << 18
+
+
+@pytest.fixture
+def archive(tmp_path, monkeypatch):
+    monkeypatch.setenv("INGEST_PROTECTION_KEY", "k" * 32)
+    return Archive(tmp_path / "archive", tmp_path)
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize("size", [0, 1, SEGMENT - 1, SEGMENT, SEGMENT + 1, 20 * SEGMENT + 5])
+def test_a_copy_reads_back_from_any_place(archive, size, sealed):
+    data = random.Random(size).randbytes(size)
+    content = archive.keep(io.BytesIO(data), sealed=sealed)
+    assert content == (hashlib.sha256(data).hexdigest(), size)
+    archive.verify(content, "it", thorough=True)
+    with archive.open(content.digest) as copy:
+        assert copy.read() == data
+        copy.seek(size // 2)
+        assert copy.read(SEGMENT + 9) == data[size // 2 :][: SEGMENT + 9]
+
+
+@pytest.mark.parametrize(
+    "keep", [slice(0, -1), slice(0, -16), slice(0, 48 + SEGMENT + 16), slice(1, None), slice(0, 3)]
+)
+def test_a_sealed_copy_that_is_cut_is_not_read(archive, keep):
+    content = archive.keep(io.BytesIO(b"x" * 2 * SEGMENT), sealed=True)
+    [path] = archive.root.glob("??/*")
+    path.write_bytes(path.read_bytes()[keep])
+    with pytest.raises(Unavailable, match="damaged"):
+        archive.verify(content, "it", thorough=False)
+
+
+def test_another_key_is_refused(archive, tmp_path, monkeypatch):
+    content = archive.keep(io.BytesIO(b"secret"), sealed=True)
+    monkeypatch.delenv("INGEST_PROTECTION_KEY")
+    (tmp_path / ".env").write_text(f"INGEST_PROTECTION_KEY={'other' * 8}\n")
+    with pytest.raises(ConfigError, match="not the key"):
+        Archive(archive.root, tmp_path).open(content.digest)
