@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+    from ingest_platform.drafting import Draft
     from ingest_platform.ledger import Batch, Ledger
     from ingest_platform.loading.preview import EntityPlan
 
@@ -41,6 +42,24 @@ class Project:
     @property
     def ledger(self) -> "Ledger":
         return self._runner.ledger
+
+    def add(
+        self, entity: str, *files: Any, write: bool = True, skip_broken: bool = False, **settings: Any
+    ) -> "Draft":
+        """Declare an entity from whole files, given as paths or lists of them. Without `write`, draft it.
+
+        `settings` are those of `format`, `encoding`, `delimiter`, `quote`, `header_lines` and `records`
+        that are not to be found from the files.
+        """
+        from ingest_platform.drafting import Given, SourceFile, add_entity
+        from ingest_platform.scaffold import SOURCE_HEADER
+
+        file = SourceFile(self.config, entity, SOURCE_HEADER)
+        draft = add_entity(
+            file, files, Given(**settings), self._progress, skip_broken=skip_broken, write=write
+        )
+        self.config = self._runner.config = ProjectConfig(self.root)
+        return draft
 
     def check(self, offline: bool = False) -> list[str]:
         """List the entities. Raises for a wrong configuration or, unless `offline`, a bad connection."""

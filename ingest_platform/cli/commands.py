@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ingest_platform.cli.add import add
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
 from ingest_platform.cli.output import finish, say, show, show_plans, show_table
 
@@ -41,6 +42,9 @@ def init(folder: Path, demo: bool) -> None:
     Project.init(folder, demo)
     first = "" if demo else "declare an entity in sources/<system>.yaml, then "
     say(f"Created {folder}. In that folder, {first}run `ingest up` or `ingest run`.")
+
+
+ingest.add_command(add)
 
 
 @ingest.command()

@@ -1,0 +1,69 @@
+"""The command that drafts an entity."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ingest_platform.cli.arguments import with_project
+from ingest_platform.cli.output import say
+
+if TYPE_CHECKING:
+    from ingest_platform.drafting import Draft
+    from ingest_platform.project import Project
+
+_MOST_COMMENTS = 10
+
+
+@click.command()
+@click.argument("entity")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--format", metavar="NAME", help="csv, json, xml, parquet or avro, if the name does not tell.")
+@click.option("--encoding", metavar="NAME", help="The text's encoding, if it is not UTF-8.")
+@click.option(
+    "--delimiter", metavar="MARK", help="What separates CSV fields, or tab. By default it is found."
+)
+@click.option("--quote", metavar="MARK", help="What quotes CSV fields, or none.")
+@click.option(
+    "--header-lines",
+    type=click.IntRange(0),
+    metavar="N",
+    help="The CSV lines before the data, the header included. By default the header is found.",
+)
+@click.option("--no-header", is_flag=True, help="The same as --header-lines 0.")
+@click.option("--records", metavar="PATH", help="Where the rows are in JSON or XML. By default it is found.")
+@click.option("--skip-broken", is_flag=True, help="Pass over rows that cannot be split into fields.")
+@click.option("--print", "only_print", is_flag=True, help="Print the YAML, and write nothing.")
+@with_project
+def add(
+    project: "Project", entity: str, files: tuple[Path, ...], no_header: bool, only_print: bool, **given: Any
+) -> None:
+    """Declare an entity from whole files, with the narrowest types that keep every value."""
+    if no_header and given["header_lines"]:
+        raise click.UsageError("Give either --no-header or --header-lines.")
+    if no_header:
+        given["header_lines"] = 0
+    draft = project.add(entity, files, write=not only_print, **given)
+    if draft.path is None:
+        click.echo(draft.yaml.encode(), nl=False)
+        say("\n".join([f"Nothing was written. Found {_summary(draft)}.", *draft.notes]))
+        return
+    comments = [f"{name}: {column.comment}" for name, column in draft.columns.items() if column.comment]
+    if len(comments) > _MOST_COMMENTS:
+        comments[_MOST_COMMENTS:] = [f"{len(comments) - _MOST_COMMENTS:,} more have a comment in the file."]
+    added = f"Added {draft.entity} to sources/{draft.path.name}: {_summary(draft)}."
+    say("\n".join([added, *draft.notes, *comments]))
+    where = [] if project.root == Path.cwd().resolve() else ["--project", str(project.root)]
+    say(f"Check it there, then run: {shlex.join(['ingest', 'load', *where, draft.entity, *map(str, files)])}")
+
+
+def _summary(draft: "Draft") -> str:
+    types = Counter(column.type.partition("(")[0] for column in draft.columns.values())
+    listed = ", ".join(f"{count:,} {type}" for type, count in types.most_common())
+    return f"{_counted(len(draft.columns), 'column')} ({listed}) in {_counted(draft.rows, 'row')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,34 @@
+"""`ingest add`, from the files' names to the entity's YAML."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ingest_platform.drafting.csv_files import CsvFiles
+from ingest_platform.drafting.draft import Draft
+from ingest_platform.drafting.files import Given, open_sources
+from ingest_platform.drafting.rendering import entity_lines
+from ingest_platform.drafting.source_file import SourceFile
+from ingest_platform.progress import Progress
+
+
+def add_entity(
+    file: SourceFile,
+    files: Iterable[str | Path | Iterable[str | Path]],
+    given: Given,
+    progress: Progress,
+    *,
+    skip_broken: bool,
+    write: bool,
+) -> Draft:
+    if write:
+        file.check()
+    sources = open_sources(
+        path for each in files for path in ([each] if isinstance(each, str | Path) else each)
+    )
+    settings = given.settings(sources)
+    findings = CsvFiles(sources, settings, skip_broken, progress).findings()
+    if write:
+        file.add(findings)
+    lines = ["entities:", *(f"  {line}" for line in entity_lines(file.name, findings))]
+    text = "".join(f"{line}\n" for line in lines)
+    return Draft(**vars(findings), entity=file.entity, yaml=text, path=file.path if write else None)

@@ -1,0 +1,38 @@
+"""What `ingest add` is told about files, and what it makes of them."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class DraftedColumn:
+    type: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Its keys beside `type`."""
+    comment: str = ""
+    """What the reader of the YAML should know or decide."""
+
+    def with_source(self, source: list[str]) -> "DraftedColumn":
+        return replace(self, settings={"source": source} | self.settings) if source else self
+
+
+@dataclass
+class Findings:
+    """What the files hold."""
+
+    settings: dict[str, Any]
+    """The entity's keys beside `columns`."""
+    columns: dict[str, DraftedColumn]
+    rows: int
+    notes: list[str] = field(default_factory=list)
+    """Decisions about the files as a whole, for a person to check."""
+
+
+@dataclass
+class Draft(Findings):
+    entity: str = ""
+    yaml: str = ""
+    """A source file that holds this entity alone."""
+    path: Path | None = None
+    """The file that it was written into."""

@@ -1,0 +1,125 @@
+"""The files that an entity is drafted from, and what the caller says about them."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import ValidationError
+
+from ingest_platform.config import Layout
+from ingest_platform.errors import BadData, UsageError
+from ingest_platform.formats import RawChunk, Refusal, Source
+
+_ENDINGS = {
+    **dict.fromkeys(("csv", "tsv", "psv", "tab", "txt"), "csv"),
+    **dict.fromkeys(("json", "jsonl", "ndjson", "geojson"), "json"),
+    **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
+    **{"xml": "xml", "avro": "avro"},
+}
+_FORMATS = ", ".join(dict.fromkeys(_ENDINGS.values()))
+_ONLY_FOR = {
+    **dict.fromkeys(("delimiter", "quote", "header_lines"), ("csv",)),
+    **{"records": ("json", "xml"), "encoding": ("csv", "json", "xml")},
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """Each is the entity's setting of the same name, which is found or left out when it is None."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    header_lines: int | None = None
+    records: str | None = None
+
+    def settings(self, sources: Sequence[Source]) -> dict[str, Any]:
+        """The format, and whatever else was given."""
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        format = (self.format or _format_of(sources)).lower()
+        if format not in _ENDINGS.values():
+            raise UsageError(f"{format!r} is not a format. Give one of {_FORMATS}.")
+        for key in given.keys() & _ONLY_FOR.keys():
+            if format not in _ONLY_FOR[key]:
+                raise UsageError(f"{_option(key)} means nothing for {format} files. Leave it out.")
+        settings = {"format": format} | {key: given[key] for key in given if key != "format"}
+        try:
+            Layout.model_validate(settings | {"columns": {"a": "text"}})
+        except ValidationError as invalid:
+            fault = invalid.errors()[0]
+            key = fault["loc"][0] if fault["loc"] else fault["ctx"]["key"]
+            raise UsageError(f"{_option(str(key))}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        return settings
+
+
+def open_sources(paths: Iterable[str | Path]) -> list[Source]:
+    sources = []
+    for path in dict.fromkeys(map(Path, paths)):
+        name = os.fsencode(path).decode(errors="backslashreplace")
+        try:
+            if not path.is_file():
+                problem = "is not a file. Name the files in it" if path.exists() else "does not exist"
+                raise UsageError(f"{name} {problem}.")
+            path.open("rb").close()
+        except OSError as error:
+            raise UsageError(f"{name} cannot be opened: {error.strerror}. Check its permissions.") from None
+        sources.append(Source(name, partial(path.open, "rb"), path.stat().st_size))
+    if not sources:
+        raise UsageError("Name at least one file.")
+    return sources
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[None]:
+    """Puts the file's name before a refusal, and speaks of options where it speaks of settings."""
+    try:
+        yield
+    except Refusal as refusal:
+        message = str(refusal)
+        settings = (key for key in _ONLY_FOR if f"`{key}`" in message or f"`{key}:" in message)
+        if options := " and ".join(map(_option, settings)):
+            message += f" `ingest add` takes {options}."
+        raise BadData(f"{source.name}: {message}") from None
+
+
+class RowCount:
+    def __init__(self, skip_broken: bool) -> None:
+        self._skip_broken = skip_broken
+        self.sound = self.broken = 0
+
+    def see(self, chunk: RawChunk) -> None:
+        self.sound += len(chunk.rows)
+        if chunk.broken and not self._skip_broken:
+            raise Refusal(
+                f"row {chunk.broken.rows[0].as_py():,} cannot load. {chunk.broken.reasons[0].as_py()} "
+                "--skip-broken drafts the entity from the other rows."
+            )
+        self.broken += len(chunk.broken.rows) if chunk.broken else 0
+
+    def notes(self) -> list[str]:
+        rows = "1 broken row was" if self.broken == 1 else f"{self.broken:,} broken rows were"
+        return [f"{rows} skipped. Set `max_rejected_percent` to load the rest."] if self.broken else []
+
+
+def _format_of(sources: Sequence[Source]) -> str:
+    found: dict[str, str] = {}
+    for source in sources:
+        # The last ending may be that of a compression.
+        endings = [ending[1:].lower() for ending in reversed(PurePath(source.name).suffixes[-2:])]
+        format = next((_ENDINGS[ending] for ending in endings if ending in _ENDINGS), None)
+        if format is None:
+            raise UsageError(f"{source.name}: its name tells no known format. Give --format: {_FORMATS}.")
+        found.setdefault(format, source.name)
+    if len(found) > 1:
+        files = " and ".join(f"{name} is {format}" for format, name in found.items())
+        raise UsageError(f"An entity has one format, but {files}. Add an entity for each.")
+    return next(iter(found))
+
+
+def _option(key: str) -> str:
+    return "--" + key.replace("_", "-")

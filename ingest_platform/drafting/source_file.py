@@ -1,0 +1,98 @@
+"""Adds an entity to sources/<system>.yaml, and leaves every other byte as it was."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import yaml
+from filelock import FileLock
+
+from ingest_platform.config import ProjectConfig
+from ingest_platform.config.entity import NAME
+from ingest_platform.config.project_config import SETTINGS_FILE
+from ingest_platform.config.yaml_file import YamlFile
+from ingest_platform.drafting.draft import DraftedColumn, Findings
+from ingest_platform.drafting.insertion import NoPlace, insert_entity
+from ingest_platform.errors import ConfigError, UsageError
+
+_BY_HAND = "Run this with --print, and paste the entity in."
+_SMALLEST = Findings({}, {"a": DraftedColumn("text")}, 0)
+
+
+def split_entity(entity: str) -> tuple[str, str]:
+    system, _, name = entity.partition(".")
+    if not (NAME.fullmatch(system) and NAME.fullmatch(name)):
+        raise UsageError(
+            f"{entity!r} cannot name an entity. Write <system>.<entity>, such as shop.orders: each part "
+            "starts with a letter and holds only letters, digits and underscores."
+        )
+    return system, name
+
+
+class SourceFile:
+    def __init__(self, config: ProjectConfig, entity: str, header: str) -> None:
+        """`header` starts a file that is new."""
+        self._config, self._header = config, header
+        system, self.name = split_entity(entity)
+        folder = config.root / "sources"
+        known = re.compile(rf"{system}\.ya?ml", re.IGNORECASE)
+        found = (path for path in sorted(folder.glob("*")) if known.fullmatch(path.name))
+        self.path = next(found, folder / f"{system}.yaml")
+        self.entity = f"{self.path.stem}.{self.name}"
+        self._label = f"sources/{self.path.name}"
+
+    def check(self) -> None:
+        """Raises what `add` would, before any time goes into reading files."""
+        self._with(_SMALLEST)
+
+    def add(self, findings: Findings) -> None:
+        # Two commands at once would each write the file without the other's entity.
+        with FileLock(self._config.path(self._config.settings.ledger).with_name("sources.lock")):
+            content = self._with(findings)
+            target = self.path.resolve()
+            target.parent.mkdir(exist_ok=True)
+            unfinished = target.with_name(f".{target.name}.tmp")
+            try:
+                with unfinished.open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                if target.exists():
+                    shutil.copymode(target, unfinished)
+                unfinished.replace(target)
+            finally:
+                unfinished.unlink(missing_ok=True)
+
+    def _with(self, findings: Findings) -> bytes:
+        old, before = self._header.encode(), {}
+        if self.path.exists():
+            declared = ProjectConfig(self._config.root).find(self.path.stem, self.name)
+            if declared:
+                raise UsageError(
+                    f"{declared.id} is declared already, in {self._label}. Choose another name, remove it "
+                    "there, or compare it with what --print shows."
+                )
+            old, before = self.path.read_bytes(), YamlFile(self.path, self._label).data
+        try:
+            content = insert_entity(old.decode(), self.name, findings).encode()
+        except UnicodeError:
+            raise ConfigError(f"{self._label} is not UTF-8. Save it as UTF-8.") from None
+        except (NoPlace, yaml.YAMLError):
+            raise ConfigError(f"{self._label} keeps its entities between braces. {_BY_HAND}") from None
+        self._validate(content, before)
+        return content
+
+    def _validate(self, content: bytes, before: dict[str, object]) -> None:
+        """In a project of its own, so that it is read exactly as it will be."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, self._label)
+            path.parent.mkdir()
+            path.write_bytes(content)
+            Path(folder, SETTINGS_FILE).touch()
+            ProjectConfig(Path(folder)).entity(self.entity)
+            after = YamlFile(path, self._label).data
+        del after["entities"][self.name]
+        if after != before | {"entities": before.get("entities") or {}}:
+            raise ConfigError(f"Adding to {self._label} would change what it holds. {_BY_HAND}")
