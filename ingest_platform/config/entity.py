@@ -64,6 +64,27 @@ class EntitySettings(Layout):
         for name in self.key:
             if name not in self.columns:
                 raise wrong_key("key", f"{name!r} is not a column. {suggestion(name, self.columns)}")
+            if self.columns[name].protect == "mask":
+                raise wrong_key("key", f"{name} is masked, so it tells no rows apart. Hash or encrypt it")
+        return self
+
+    @model_validator(mode="after")
+    def _files_hold_a_column(self) -> Self:
+        if all(column.calculated is not None for column in self.columns.values()):
+            raise wrong_key("columns", "all of them are calculated. Declare one that files hold")
+        return self
+
+    @model_validator(mode="after")
+    def _trailer_fits(self) -> Self:
+        if self.trailer and self.format != "csv":
+            raise wrong_key("trailer", f"only CSV files have one, and the entity's `format` is {self.format}")
+        if self.trailer and (name := self.trailer.total_of):
+            if not (column := self.columns.get(name)):
+                raise wrong_key("trailer", f"{name!r} is not a column. {suggestion(name, self.columns)}")
+            if column.calculated is not None or column.type.name not in ("int", "bigint", "decimal"):
+                raise wrong_key(
+                    "trailer", "`total_of` needs an int, bigint or decimal column that files hold"
+                )
         return self
 
 

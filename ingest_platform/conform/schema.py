@@ -5,6 +5,7 @@ import pyarrow as pa
 from ingest_platform.config import DataType, Layout
 
 ROW_NUMBER = "stg_row_number"
+FILE_NAME = "stg_file_name"
 REJECTS_SCHEMA = pa.schema(
     {
         "file": pa.string(),
@@ -36,6 +37,6 @@ def arrow_type(declared: DataType) -> pa.DataType:
 
 
 def row_schema(layout: Layout) -> pa.Schema:
-    """The declared columns in order, then the row's number in its file."""
-    declared = [(name, arrow_type(column.type)) for name, column in layout.columns.items()]
+    """The declared columns in order, as they are stored, then the row's number in its file."""
+    declared = [(name, arrow_type(column.stored_type)) for name, column in layout.columns.items()]
     return pa.schema([*declared, (ROW_NUMBER, pa.int64())])

@@ -8,6 +8,9 @@ from functools import lru_cache
 from ingest_platform.config import Layout
 
 _SPACING = re.compile(r"[\s_\-\ufeff\u200b]+")
+# How good a claim a spelling is: a `source` or the name of a column without one, the name of a column
+# that has a `source`, and a `renamed_from`.
+_FIRST, _OWN, _FORMER = range(3)
 
 
 @lru_cache(maxsize=4096)
@@ -17,27 +20,33 @@ def _loose(name: str) -> str:
 
 class Names:
     def __init__(self, layout: Layout) -> None:
-        # From each spelling to the columns that have it. `source` is looked up first, so that
-        # it can give one column's name to another.
-        self._exact: dict[str, list[tuple[str, bool]]] = {}
-        self._loose: dict[str, list[tuple[str, bool]]] = {}
-        own = [(name, name, True) for name in layout.columns]
-        sources = [(text, name, False) for name, column in layout.columns.items() for text in column.source]
-        for spelling, name, is_own in sources + own:
-            for table, key in ((self._exact, spelling), (self._loose, _loose(spelling))):
-                table.setdefault(key, []).append((name, is_own))
-        self._sourced = {name for _, name, _ in sources}
+        columns = {name: column for name, column in layout.columns.items() if column.calculated is None}
+        self.expected = tuple(columns)
+        """The columns that files hold, in declared order."""
+        # From each spelling to the columns that have it, and their claims.
+        self._exact: dict[str, list[tuple[str, int]]] = {}
+        self._loose: dict[str, list[tuple[str, int]]] = {}
+        for name, column in columns.items():
+            spellings = [
+                *((text, _FIRST) for text in column.source),
+                (name, _OWN if column.source else _FIRST),
+            ]
+            if column.renamed_from:
+                spellings.append((column.renamed_from, _FORMER))
+            for spelling, rank in spellings:
+                self._exact.setdefault(spelling, []).append((name, rank))
+                self._loose.setdefault(_loose(spelling), []).append((name, rank))
 
     def match(self, fields: Sequence[str]) -> dict[str, list[int]]:
         """For each declared column that is among the fields, the positions that have the best claim to it."""
-        claims: dict[str, dict[tuple[bool, bool], list[int]]] = {}
+        claims: dict[str, dict[tuple[int, bool], list[int]]] = {}
         for position, field in enumerate(fields):
             exact = self._exact.get(field)
             columns = exact or self._loose.get(_loose(field), [])
-            for name, is_own in columns:
-                fallback = is_own and name in self._sourced
-                if not fallback or all(own for _, own in columns):
-                    positions = claims.setdefault(name, {}).setdefault((fallback, not exact), [])
+            for name, rank in columns:
+                # So a `source` can give one column's name to another.
+                if rank == _FIRST or all(rank <= other for _, other in columns):
+                    positions = claims.setdefault(name, {}).setdefault((rank, not exact), [])
                     if position not in positions:
                         positions.append(position)
         return {name: ranked[min(ranked)] for name, ranked in claims.items()}

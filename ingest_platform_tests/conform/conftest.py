@@ -1,6 +1,10 @@
+import io
+from types import SimpleNamespace
+
 import pytest
 
 from ingest_platform.config import Layout
+from ingest_platform.config.protection_key import ProtectionKey
 from ingest_platform.conform import ConformedFile
 from ingest_platform.formats import Source
 
@@ -24,3 +28,26 @@ def convert(tmp_path):
         return [results[row] for row in range(1, len(texts) + 1)]
 
     return convert
+
+
+@pytest.fixture
+def conform():
+    """Reads CSV text. Gives its rows without their numbers, and its rejects as (row, column, value)."""
+
+    def conform(text, columns, secret="k" * 32, **settings):
+        data, rejects = text.encode(), []
+        source = Source("in/f.csv", lambda: io.BytesIO(data), len(data))
+        layout = Layout(columns=columns, **settings)
+        file = ConformedFile(source, layout, rejects.append, key=ProtectionKey(secret))
+        batches = list(file)
+        faults = [fault for batch in rejects for fault in batch.to_pylist()]
+        assert file.rows_rejected == len({fault["row"] for fault in faults})
+        return SimpleNamespace(
+            batches=batches,
+            rows=[tuple(row.values())[:-1] for batch in batches for row in batch.to_pylist()],
+            rejects=[(fault["row"], fault["column"], fault["value"]) for fault in faults],
+            reasons=[fault["reason"] for fault in faults],
+            warnings=file.warnings,
+        )
+
+    return conform

@@ -14,7 +14,7 @@ def test_a_new_column_is_reported(read):
     assert (result.rows, result.new_columns) == ([("4", "3")], ["c"])
     assert result.warnings == ["f.csv: new columns are not loaded: 'c'. Declare them to load them."]
     result = read("b,a,c\n3,4,5\n", new_columns="add")
-    assert (result.new_columns, result.warnings) == (["c"], [])
+    assert result.new_columns == ["c"] and "added as text: c." in result.warnings[0]
 
 
 def test_a_column_without_a_name_is_reported_if_it_holds_values(read):

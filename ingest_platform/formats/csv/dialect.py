@@ -8,6 +8,7 @@ import pyarrow as pa
 
 # Arrow's parser needs a delimiter even for one column. This is ASCII's own, which text does not hold.
 NO_DELIMITER = "\x1f"
+USUAL_DELIMITERS = ",;\t|"
 
 
 def as_array(data: bytes | memoryview) -> pa.Array:
@@ -80,4 +81,6 @@ class Table:
     header: bytes
     """The header as it is written, without its line end. Empty when the file has none."""
     header_fields: Sequence[str]
+    lines_above: int
+    """How many lines that hold text stand before the data. The header is one."""
     warnings: Sequence[str]

@@ -3,7 +3,7 @@
 import codecs
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
@@ -30,7 +30,7 @@ class Record:
 
 
 class Head:
-    def __init__(self, pieces: Iterator[bytes], quote: str) -> None:
+    def __init__(self, pieces: Iterator[bytes], quote: str, has_trailer: bool = False) -> None:
         self.quote = "" if quote == NO_QUOTE else quote
         text, self._is_whole = b"", True
         for piece in pieces:
@@ -39,6 +39,11 @@ class Head:
                 self._is_whole = False
                 break
         self.text = text.removeprefix(codecs.BOM_UTF8)
+        self.rows_end = len(self.text)
+        """Where the trailer starts, if it is in sight. Its width says nothing about the rows."""
+        if has_trailer and self._is_whole:
+            filled = self.text.rstrip(b" \t\r\n\x1a,;|")
+            self.rows_end = max(filled.rfind(b"\n"), filled.rfind(b"\r")) + 1
 
     def lines(self, start: int) -> Iterator[re.Match[bytes]]:
         for line in _LINE.finditer(self.text, start):
@@ -71,23 +76,28 @@ class Head:
                 end = line.end()
                 yield line[0].decode()
 
-        reader = csv.reader(
-            texts(),
-            delimiter=delimiter,
-            quotechar=self.quote or None,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=delimiter != " ",
-            strict=True,
-        )
         try:
-            fields = [field.strip() for field in next(reader, [])]
+            fields = split_record(texts(), delimiter, self.quote)
         except csv.Error:
             fields = []
         return Record(fields, delimiter, start, end)
 
     def records(self, start: int, delimiter: str, most: int) -> Iterator[Record]:
         """The first well-formed records that hold something."""
-        for line in self.filled_lines(start, most):
+        for line in self.filled_lines(start, most, self.rows_end):
             if line.start() >= start and (record := self.record(line.start(), delimiter)).width:
                 start = record.end
                 yield record
+
+
+def split_record(lines: Iterable[str], delimiter: str, quote: str) -> list[str]:
+    """The fields of the first record, without the spaces around them. Raises `csv.Error`."""
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar=quote or None,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        skipinitialspace=delimiter != " ",
+        strict=True,
+    )
+    return [field.strip() for field in next(reader, [])]

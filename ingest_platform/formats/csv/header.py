@@ -7,12 +7,11 @@ from ingest_platform.config import FileOptions, Layout
 from ingest_platform.config.layout import MAX_COLUMNS, is_mark
 from ingest_platform.errors import some
 from ingest_platform.formats.chunk import Refusal
-from ingest_platform.formats.csv.dialect import NO_DELIMITER, Dialect, Table
+from ingest_platform.formats.csv.dialect import NO_DELIMITER, USUAL_DELIMITERS, Dialect, Table
 from ingest_platform.formats.csv.head import HEAD_BYTES, Head, Record
 from ingest_platform.formats.names import Names
 
 SEARCHED_LINES = 100
-_DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(rb'(?i)"?sep=([^\w\r\n"])"?[ ,;\t]*(?:\r\n?|\n)')
 
 
@@ -24,7 +23,8 @@ def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
         raise Refusal(f"{given!r} cannot separate fields. Give one ASCII mark that is not the quote.")
     skip = layout.header_lines if options.skip_lines is None else options.skip_lines
     start = max(top, head.after_lines(skip or 0))
-    search = _Search(head, layout, given)
+    declared = Names(layout)
+    search = _Search(head, declared, given)
     warnings = []
 
     header = search.best(top, end=start) if skip else None
@@ -46,19 +46,19 @@ def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
     if header:
         start = max(start, header.end)
     elif skip is None and not options.columns:
-        raise Refusal(_no_header(head, layout, given))
+        raise Refusal(_no_header(head, declared, layout.encoding, given))
     elif skip and not options.columns:
         warnings.append(
             "the skipped lines name no declared column, so fields are taken in declared order. "
             "Give the columns their `source` names to match them by name."
         )
 
-    names = options.columns or tuple(header.fields[: header.width] if header else layout.columns)
+    names = options.columns or tuple(header.fields[: header.width] if header else declared.expected)
     if header and (len(header.fields) > 1 or len(names) == 1):
         delimiter = header.delimiter
-        if delimiter == NO_DELIMITER and len(layout.columns) > 1:
+        if delimiter == NO_DELIMITER and len(declared.expected) > 1:
             # The lone name may be a title. Rows that all split are then too wide, and not one long value.
-            delimiter = next((mark for mark in _DELIMITERS if _splits_all(head, start, mark)), delimiter)
+            delimiter = next((mark for mark in USUAL_DELIMITERS if _splits_all(head, start, mark)), delimiter)
     else:
         delimiter = given or _delimiter_by_width(head, start, len(names))
     if len(header.fields if header else names) > MAX_COLUMNS:
@@ -72,6 +72,8 @@ def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
         spare=max(spare, _spare_fields(head, start, delimiter, len(names))),
         header=written,
         header_fields=header.fields if header else (),
+        lines_above=sum(1 for _ in head.filled_lines(top, HEAD_BYTES, start))
+        - max(sum(map(bool, written.splitlines())) - 1, 0),
         warnings=warnings,
     )
 
@@ -79,9 +81,9 @@ def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
 class _Search:
     """The header is the record that holds the most declared names, under any delimiter."""
 
-    def __init__(self, head: Head, layout: Layout, delimiter: str | None) -> None:
+    def __init__(self, head: Head, names: Names, delimiter: str | None) -> None:
         self._head, self._delimiter = head, delimiter
-        self._names, self._declared = Names(layout), len(layout.columns)
+        self._names, self._declared = names, len(names.expected)
 
     def best(self, start: int, end: int | None = None) -> Record | None:
         best, most = None, 0
@@ -112,7 +114,7 @@ class _Search:
         # After a quote, the first delimiter may be on a later line.
         quote = self._head.quote
         is_quoted = bool(quote) and quote.encode() in line
-        found = [mark for mark in _DELIMITERS if mark != quote and (is_quoted or mark.encode() in line)]
+        found = [mark for mark in USUAL_DELIMITERS if mark != quote and (is_quoted or mark.encode() in line)]
         return [*found, NO_DELIMITER]
 
 
@@ -122,11 +124,11 @@ def _delimiter_by_width(head: Head, start: int, width: int) -> str:
         return NO_DELIMITER
     fits = {
         mark: sum(row.width <= width <= len(row.fields) for row in head.records(start, mark, SEARCHED_LINES))
-        for mark in _DELIMITERS
+        for mark in USUAL_DELIMITERS
         if mark != head.quote
     }
     best = [mark for mark, count in fits.items() if count == max(fits.values())]
-    if len(best) == 1 or not any(head.filled_lines(start, 1)):
+    if len(best) == 1 or not any(line.start() < head.rows_end for line in head.filled_lines(start, 1)):
         return best[0]
     cause = f"both {best[0]!r} and {best[1]!r} split" if fits[best[0]] else "no usual delimiter splits"
     raise Refusal(
@@ -156,12 +158,12 @@ def _is_spaced(header: str, delimiter: str, quote: str) -> bool:
     return bool(later) and all(field[0] == " " for field in later)
 
 
-def _no_header(head: Head, layout: Layout, delimiter: str | None) -> str:
+def _no_header(head: Head, names: Names, encoding: str, delimiter: str | None) -> str:
     if b"\0" in head.text[:100]:
-        return f"it holds zero bytes, so it is not {layout.encoding} text. Set `encoding`, such as utf-16-le."
+        return f"it holds zero bytes, so it is not {encoding} text. Set `encoding`, such as utf-16-le."
     split = f" when split at {delimiter!r}" if delimiter else ""
     return (
-        f"no header with the declared names ({some(layout.columns)}) is in its first {SEARCHED_LINES} lines "
+        f"no header with the declared names ({some(names.expected)}) is in its first {SEARCHED_LINES} lines "
         f"or {HEAD_BYTES >> 20} MiB{split}. If it has no header, set `header_lines: 0` or the manifest's "
         "`skiph`; if the names differ, give each column its `source`; or set `delimiter` and `quote`."
     )

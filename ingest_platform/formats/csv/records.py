@@ -28,7 +28,7 @@ class Records(NamedTuple):
 
 def sort_records(block: Block, table: Table) -> Records:
     dialect, width = table.dialect, len(table.names)
-    records = _split(block, dialect)
+    records = split_records(block, dialect)
     no_row = pc.match_substring_regex(records, rf"\A[ \t{dialect.separator}]*\z")
     has_header = False
     # With one column, the name may well be a value.
@@ -65,7 +65,7 @@ def sort_records(block: Block, table: Table) -> Records:
     return Records(records.view(pa.string()), reasons, memoryview(joined.to_pybytes() + b"\n"), has_header)
 
 
-def _split(block: Block, dialect: Dialect) -> pa.Array:
+def split_records(block: Block, dialect: Dialect) -> pa.Array:
     lines = pc.split_pattern(as_array(bytes(block.data).replace(b"\r", b"\n")), "\n").flatten()
     if not block.has_quotes or not pc.match_substring_regex(lines, rf"\A{dialect.any_record}\z").false_count:
         return lines
