@@ -1,5 +1,6 @@
 """Reads CSV files whole, with the loader's own reader, to learn what they hold."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -19,6 +20,8 @@ from ingest_platform.formats import RawChunk, Source, read_chunks
 from ingest_platform.formats.csv.head import Head
 from ingest_platform.formats.text import read_text
 from ingest_platform.progress import Meter, Progress
+
+_TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?totals?|sum|trailer)\b")
 
 
 class _NamelessValues(Exception):
@@ -54,7 +57,7 @@ class CsvFiles:
                 reading(source),
                 closing(read_text(source, self._layout.encoding, lambda size: None)) as text,
             ):
-                head = Head(text, self._layout.quote)
+                head = Head(text, self._layout.quote, has_trailer=False)
             yield head
 
     def _with(self, shapes: list[Shape]) -> Findings:
@@ -70,13 +73,20 @@ class CsvFiles:
         layout, count = plan.layout(settings), RowCount(self._skip_broken)
         profiles = {name: TextProfile() for name in plan.sources}
         meter = Meter(self._progress, "Reading", sum(source.size for source in self._sources))
+        totals: list[str] = []
         for source, fields in zip(self._sources, plan.fields, strict=True):
+            last = ""
             with reading(source), closing(read_chunks(source, layout, meter.advance)) as chunks:
                 for chunk in chunks:
                     count.see(chunk)
                     _check_nameless(chunk, fields)
                     for position, name in fields.items():
                         profiles[name].see(chunk.columns[position], chunk.rows, PurePath(source.name).name)
+                    last = chunk.columns[0][-1].as_py() or "" if len(chunk.rows) else last
+            if _TOTAL.match(last):
+                totals = [
+                    f"{source.name} seems to end in a total. It loads as a row unless `trailer` is set."
+                ]
 
         # Those who write decimal commas separate fields with semicolons, and may group with points.
         has_commas = shapes[0].delimiter == ";" or any(each.has_decimal_commas for each in profiles.values())
@@ -85,7 +95,7 @@ class CsvFiles:
             for name, profile in profiles.items()
             if profile.has_values or plan.sources[name] != [""]
         }
-        return Findings(settings, columns, count.sound, [*self._notes(plan, shapes), *count.notes()])
+        return Findings(settings, columns, count.sound, [*self._notes(plan, shapes), *totals, *count.notes()])
 
     def _notes(self, plan: Plan, shapes: list[Shape]) -> Iterator[str]:
         if shapes[0].header is None and self._layout.header_lines is None:

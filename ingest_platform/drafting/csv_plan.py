@@ -61,9 +61,9 @@ def fewest_settings(
 ) -> dict[str, Any]:
     """What the loader finds by itself is left out, so that it follows when a sender changes it."""
     first = shapes[0]
-    delimiter = {"delimiter": "tab" if first.delimiter == "\t" else first.delimiter}
+    delimiter: dict[str, Any] = {"delimiter": "tab" if first.delimiter == "\t" else first.delimiter}
     delimiter = {} if first.delimiter == NO_DELIMITER else delimiter
-    lines = {"header_lines": first.lines}
+    lines: dict[str, Any] = {"header_lines": first.lines}
     for found in [lines | delimiter, lines] if plan.is_by_position else [{}, delimiter, lines | delimiter]:
         layout = plan.layout(settings := given | found | given)
         if all(_agrees(head, layout, shape, plan) for head, shape in zip(heads(), shapes, strict=True)):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
@@ -52,8 +52,8 @@ class Given:
             Layout.model_validate(settings | {"columns": {"a": "text"}})
         except ValidationError as invalid:
             fault = invalid.errors()[0]
-            key = fault["loc"][0] if fault["loc"] else fault["ctx"]["key"]
-            raise UsageError(f"{_option(str(key))}: {fault['msg'].removeprefix('Value error, ')}.") from None
+            key = str(fault["loc"][0] if fault["loc"] else fault["ctx"]["key"])
+            raise UsageError(f"{_option(key)}: {fault['msg'].removeprefix('Value error, ')}.") from None
         return settings
 
 
@@ -65,10 +65,10 @@ def open_sources(paths: Iterable[str | Path]) -> list[Source]:
             if not path.is_file():
                 problem = "is not a file. Name the files in it" if path.exists() else "does not exist"
                 raise UsageError(f"{name} {problem}.")
-            path.open("rb").close()
+            _open(path).close()
         except OSError as error:
             raise UsageError(f"{name} cannot be opened: {error.strerror}. Check its permissions.") from None
-        sources.append(Source(name, partial(path.open, "rb"), path.stat().st_size))
+        sources.append(Source(name, partial(_open, path), path.stat().st_size))
     if not sources:
         raise UsageError("Name at least one file.")
     return sources
@@ -119,6 +119,10 @@ def _format_of(sources: Sequence[Source]) -> str:
         files = " and ".join(f"{name} is {format}" for format, name in found.items())
         raise UsageError(f"An entity has one format, but {files}. Add an entity for each.")
     return next(iter(found))
+
+
+def _open(path: Path) -> BinaryIO:
+    return path.open("rb")
 
 
 def _option(key: str) -> str:

@@ -24,10 +24,11 @@ def insert_entity(text: str, name: str, findings: Findings) -> str:
     if text and text[-1] not in "\r\n":
         text += newline
 
-    root = yaml.compose(text, yaml.CBaseLoader)
+    root: Any = yaml.compose(text, yaml.CBaseLoader)
     pairs = root.value if _is_block(root) else []
     margin = _margin(root) if pairs else 0
-    key, entities = next((pair for pair in pairs if pair[0].value == "entities"), (None, None))
+    declared: Any = next((pair for pair in pairs if pair[0].value == "entities"), (None, None))
+    key, entities = declared
     start, step, above = margin + _INDENT, _INDENT, [" " * margin + "entities:"]
     if _is_block(entities):
         start, first = _margin(entities), entities.value[0][1]

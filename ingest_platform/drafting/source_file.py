@@ -5,12 +5,13 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import yaml
 from filelock import FileLock
 
 from ingest_platform.config import ProjectConfig
-from ingest_platform.config.entity import NAME
+from ingest_platform.config.entity import NAME, System
 from ingest_platform.config.project_config import SETTINGS_FILE
 from ingest_platform.config.yaml_file import YamlFile
 from ingest_platform.drafting.draft import DraftedColumn, Findings
@@ -66,15 +67,13 @@ class SourceFile:
                 unfinished.unlink(missing_ok=True)
 
     def _with(self, findings: Findings) -> bytes:
-        old, before = self._header.encode(), {}
-        if self.path.exists():
-            declared = ProjectConfig(self._config.root).find(self.path.stem, self.name)
-            if declared:
-                raise UsageError(
-                    f"{declared.id} is declared already, in {self._label}. Choose another name, remove it "
-                    "there, or compare it with what --print shows."
-                )
-            old, before = self.path.read_bytes(), YamlFile(self.path, self._label).data
+        before = self._declared()
+        old = self.path.read_bytes() if self.path.exists() else self._header.encode()
+        if self.name.lower() in map(str.lower, before["entities"]):
+            raise UsageError(
+                f"{self.entity} is declared already, in {self._label}. Choose another name, remove it "
+                "there, or compare it with what --print shows."
+            )
         try:
             content = insert_entity(old.decode(), self.name, findings).encode()
         except UnicodeError:
@@ -84,7 +83,17 @@ class SourceFile:
         self._validate(content, before)
         return content
 
-    def _validate(self, content: bytes, before: dict[str, object]) -> None:
+    def _declared(self) -> dict[str, Any]:
+        if not self.path.exists():
+            return {"entities": {}}
+        file = YamlFile(self.path, self._label)
+        declared: Any = file.data
+        if isinstance(declared, dict):
+            declared = declared | {"entities": declared.get("entities") or {}}
+        file.validate(System, declared)
+        return dict(declared)
+
+    def _validate(self, content: bytes, before: dict[str, Any]) -> None:
         """In a project of its own, so that it is read exactly as it will be."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, self._label)
@@ -94,5 +103,5 @@ class SourceFile:
             ProjectConfig(Path(folder)).entity(self.entity)
             after = YamlFile(path, self._label).data
         del after["entities"][self.name]
-        if after != before | {"entities": before.get("entities") or {}}:
+        if after != before:
             raise ConfigError(f"Adding to {self._label} would change what it holds. {_BY_HAND}")
