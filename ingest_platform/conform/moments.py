@@ -20,6 +20,7 @@ _CODES = {
     **dict.fromkeys(("%a", "%A"), "(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)"),
     **dict.fromkeys(("%m", "%d", "%H", "%I", "%M", "%S"), r"\d\d?"),
 }
+_WIDTHS = {r"\d{4}": 4, r"\d\d": 2, r"\d\d?": 2}
 
 
 class Moments(NamedTuple):
@@ -72,10 +73,10 @@ def _epoch_reader(unit: str) -> Callable[[pa.Array], Moments]:
 
 def _format_reader(format: str) -> Callable[[pa.Array], Moments]:
     tokens = format_tokens(format.strip())
-    pattern = _pattern(tokens)
+    split = _splitter(tokens)
 
     def read(text: pa.Array) -> Moments:
-        parts = parts_of(text, pattern)
+        parts = split(text)
         clock = clocks.clock_of(parts) if "hour" in parts else None
         if "year" in parts:
             year = parts["year"]
@@ -92,6 +93,27 @@ def _format_reader(format: str) -> Callable[[pa.Array], Moments]:
         return Moments(wall, clocks.offset_of(parts["offset"]) if "offset" in parts else None)
 
     return read
+
+
+def _splitter(tokens: list[str]) -> Callable[[pa.Array], dict[str, pa.Array]]:
+    """Where all values are padded alike, their parts are cut out by position, which is far cheaper."""
+    pattern, padded, spans, end = _pattern(tokens), "", {}, 0
+    for token in tokens:
+        if token not in _CODES:
+            padded, end = padded + re.escape(token[-1]), end + len(token[-1].encode())
+        elif width := _WIDTHS.get(_CODES[token]):
+            spans[TIME_PARTS[token]] = end, end + width
+            padded, end = padded + r"\d" * width, end + width
+        else:
+            return lambda text: parts_of(text, pattern)
+
+    def cut(text: pa.Array) -> dict[str, pa.Array]:
+        if matches(text, padded).false_count:
+            return parts_of(text, pattern)
+        data = text.view(pa.binary())
+        return {part: pc.binary_slice(data, *span).view(pa.string()) for part, span in spans.items()}
+
+    return cut
 
 
 def _pattern(tokens: list[str]) -> str:

@@ -65,7 +65,7 @@ class FixedPoint(Number):
         digits = lengths(text)[1] + self.type.scale
         if max(digits, self.type.precision) <= _NARROW_PRECISION:
             # The narrow type parses twice as fast.
-            return text.cast(pa.decimal64(self.type.precision, self.type.scale)).cast(self.type)
+            return text.cast(pa.decimal64(self.type.precision, self.type.scale)).cast(self.type, safe=False)
         return text.cast(self.type) if digits <= MAX_PRECISION else None
 
     def parse_plain(self, text: pa.Array) -> Parsed:

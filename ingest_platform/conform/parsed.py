@@ -67,7 +67,12 @@ def either(where: pa.Array, text: pa.Array, then: Parser, otherwise: Parser) -> 
 def _woven(masks: Iterable[pa.Array], parts: Iterable[pa.Array | None]) -> pa.Array | None:
     whole = None
     for mask, part in zip(masks, parts, strict=True):
-        if part is not None:
+        if part is None:
+            continue
+        if whole is None and part.type == pa.string():
+            # For text, this is several times faster.
+            whole = pc.scatter(part, pc.indices_nonzero(mask).view(pa.int64()), max_index=len(mask) - 1)
+        else:
             whole = pc.replace_with_mask(
                 pa.nulls(len(mask), part.type) if whole is None else whole, mask, part
             )

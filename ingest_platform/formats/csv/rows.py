@@ -1,6 +1,8 @@
 """Turns blocks into columns of text, and numbers their rows."""
 
 import codecs
+from collections.abc import Callable
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,9 @@ from ingest_platform.formats.csv.blocks import Block
 from ingest_platform.formats.csv.dialect import Table, as_array
 from ingest_platform.formats.csv.records import sort_records
 
+# Python sees each such record. Beyond this share, sorting the whole block is faster.
+_BYTES_PER_ODD_RECORD = 1 << 10
+
 
 class RowReader:
     def __init__(self, table: Table) -> None:
@@ -18,11 +23,6 @@ class RowReader:
         """The rows read so far, broken ones included."""
         self._table, self._width = table, len(table.names)
         self._names = [str(position) for position in range(self._width + table.spare)]
-        self._parsing = arrow_csv.ParseOptions(
-            delimiter=table.dialect.delimiter,
-            quote_char=table.dialect.quote or False,
-            newlines_in_values=True,
-        )
         self._converting = arrow_csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(self._names, pa.string()),
@@ -32,14 +32,8 @@ class RowReader:
         )
 
     def read(self, block: Block) -> RawChunk:
-        if not block.is_misquoted:
-            try:
-                columns = self._parse(block.data, block.has_quotes)
-            except pa.ArrowInvalid:
-                pass  # A record has another number of fields.
-            else:
-                if self._are_all_rows(columns):
-                    return RawChunk(self._table.names, columns[: self._width], self._numbers(len(columns[0])))
+        if not block.is_misquoted and (chunk := self._read_at_once(block)):
+            return chunk
         records = sort_records(block, self._table)
         columns = self._parse(records.good, block.has_quotes)[: self._width]
         numbers, is_broken = self._numbers(len(records.texts)), records.reasons.is_valid()
@@ -52,18 +46,55 @@ class RowReader:
             ["the header stands again among the rows, and is not loaded."] if records.has_header else [],
         )
 
+    def _read_at_once(self, block: Block) -> RawChunk | None:
+        """Spares `sort_records` all but the few records that have another number of fields, if it can."""
+        odd: list[arrow_csv.InvalidRow] = []
+        # Taking the spacing out changes a record's text.
+        most = 0 if self._table.dialect.spaced else 1 + len(block.data) // _BYTES_PER_ODD_RECORD
+
+        def set_aside(record: arrow_csv.InvalidRow) -> str:
+            odd.append(record)
+            return "skip" if len(odd) <= most else "error"
+
+        try:
+            columns = self._parse(block.data, block.has_quotes, set_aside)
+        except pa.ArrowInvalid:
+            return None
+        if not self._are_all_rows(columns):
+            return None
+        if not odd:
+            return RawChunk(self._table.names, columns[: self._width], self._numbers(len(columns[0])))
+        text = "".join(f"{record.text}\n" for record in odd).encode()
+        records = sort_records(block._replace(data=memoryview(text)), self._table)
+        if len(records.texts) < len(odd) or records.reasons.null_count:
+            return None
+        odd_numbers = pc.add(pa.array([record.number for record in odd], pa.int64()), self.count)
+        numbers = self._numbers(len(columns[0]) + len(odd))
+        good_numbers = numbers.filter(pc.invert(pc.is_in(numbers, odd_numbers)))
+        broken = BrokenRows(odd_numbers, records.texts, records.reasons)
+        return RawChunk(self._table.names, columns[: self._width], good_numbers, broken)
+
     def _numbers(self, count: int) -> pa.Array:
         self.count += count
         return pa.arange(self.count - count + 1, self.count + 1)
 
-    def _parse(self, data: memoryview, has_quotes: bool) -> list[pa.Array]:
-        if self._table.dialect.spaced:
+    def _parse(
+        self, data: memoryview, has_quotes: bool, on_odd: Callable[[Any], str] | None = None
+    ) -> list[pa.Array]:
+        dialect = self._table.dialect
+        if dialect.spaced:
             data = self._without_spacing(data, has_quotes)
         if bytes(data[:3]) == codecs.BOM_UTF8:
             # Arrow would take the mark off the first value.
             data = memoryview(b"\n" + data)
         reading = arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=self._names)
-        table = arrow_csv.read_csv(pa.BufferReader(data), reading, self._parsing, self._converting)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=dialect.delimiter,
+            quote_char=dialect.quote or False,
+            newlines_in_values=True,
+            invalid_row_handler=on_odd,
+        )
+        table = arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, self._converting)
         return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
 
     def _without_spacing(self, data: memoryview, has_quotes: bool) -> memoryview:
