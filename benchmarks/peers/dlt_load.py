@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import dlt
@@ -24,7 +26,61 @@ def arrow_csv() -> Iterator[Any]:
         yield from csv.open_csv(file, csv.ReadOptions(block_size=16 << 20), convert_options=options)
 
 
-rows = {"duckdb_csv": duckdb_csv, "arrow_csv": arrow_csv}[reader]()
+def arrow_json() -> Iterator[Any]:
+    from pyarrow import json
+
+    yield from json.open_json(files[0], json.ReadOptions(block_size=16 << 20))
+
+
+def duckdb_json() -> Iterator[Any]:
+    import duckdb
+
+    yield from duckdb.connect().read_json(files[0]).to_arrow_reader(500_000)
+
+
+def arrow_parquet() -> Iterator[Any]:
+    from pyarrow import parquet
+
+    yield from parquet.ParquetFile(files[0]).iter_batches(500_000)
+
+
+def imported_parquet() -> Iterator[Any]:
+    """The file itself becomes the load file, so dlt never reads its rows."""
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(files[0])
+    hints = file.schema_arrow.empty_table()
+    yield dlt.mark.with_file_import(files[0], "parquet", file.metadata.num_rows, hints)
+
+
+def fastavro() -> Iterator[Any]:
+    import fastavro
+
+    with Path(files[0]).open("rb") as file:
+        yield from _tables(fastavro.reader(file))
+
+
+def etree_xml() -> Iterator[Any]:
+    from xml.etree.ElementTree import iterparse
+
+    def trips() -> Iterator[dict[str, Any]]:
+        for _, element in iterparse(files[0]):
+            if element.tag == "trip":
+                yield {"note": None} | {child.tag: child.text for child in element}
+                element.clear()
+
+    return _tables(trips())
+
+
+def _tables(records: Iterator[Any]) -> Iterator[Any]:
+    """dlt takes Arrow tables several times faster than dictionaries."""
+    import pyarrow
+
+    while batch := list(islice(records, 20_000)):
+        yield pyarrow.Table.from_pylist(batch)
+
+
+rows = globals()[reader]()
 pipeline = dlt.pipeline(
     "bench", f"{work}/state", destination=dlt.destinations.duckdb(f"{work}/out.duckdb"), dataset_name="taxi"
 )

@@ -23,7 +23,7 @@ def is_mark(text: str) -> bool:
 
 
 class Layout(Model):
-    format: Literal["csv"] = "csv"
+    format: Literal["csv", "json", "xml", "parquet", "avro"] = "csv"
     """The format of the entity's files."""
     columns: dict[str, DeclaredColumn] = Field(min_length=1, max_length=MAX_COLUMNS)
     """The stage table's columns in order: each a type, or a mapping with `type`."""
@@ -35,6 +35,10 @@ class Layout(Model):
     """The character around a field that holds delimiters or line ends, or `none`."""
     header_lines: int | None = Field(default=None, ge=0)
     """How many lines stand before the data, the header included. 0 means that files have no header."""
+    records: str | None = Field(default=None, min_length=1)
+    """Where the rows are: a JSON path such as `data.items`, or an XML element. `$` is the top level."""
+    max_decompressed_mb: int | None = Field(default=None, ge=1)
+    """The most that one file may unpack to. Without it, 200 times its size, and at least 256 MiB."""
     null_text: NullTexts = ()
     """The values that mean NULL, such as `NA`, in every column that has no `null_text` of its own."""
     new_columns: Literal["warn", "add", "fail"] = "warn"
@@ -78,6 +82,12 @@ class Layout(Model):
             raise wrong_key("delimiter", "it is also the quote. Change one of them")
         return self
 
+    @model_validator(mode="after")
+    def _records_suit_the_format(self) -> Self:
+        if self.records and self.format not in ("json", "xml"):
+            raise wrong_key("records", f"only json and xml take it, and `format` is {self.format}")
+        return self
+
     @field_validator("columns")
     @classmethod
     def _usable_names(cls, columns: dict[str, Column]) -> dict[str, Column]:
@@ -103,7 +113,7 @@ class FileOptions:
     """What the sender said about one file, in a manifest or in its name. It wins over the layout."""
 
     format: str | None = None
-    """In lower case."""
+    """In lower case. `frame` is a table saved as Parquet, which an entity of any format takes."""
     delimiter: str | None = None
     """The character itself."""
     skip_lines: int | None = None

@@ -33,25 +33,38 @@ def rule_for(column: Column) -> Rule:
 
 class ColumnConverter:
     def __init__(self, name: str, column: Column) -> None:
-        self._rule, self._nullable = rule_for(column), column.nullable
+        self._name, self._column, self._rule = name, column, rule_for(column)
         self._marks = (
             MarkWatch(name) if column.type.name in NUMBER_TYPES and not column.decimal_mark else None
         )
         self._was_cast = True
 
-    def convert(self, text: pa.Array, rows: pa.Array) -> Parsed:
-        if text.null_count == len(text):
-            parsed = Parsed(pa.nulls(len(text), self._rule.type))
+    def convert(self, sent: pa.Array, rows: pa.Array) -> Parsed:
+        """`sent` is text, or scalars that their format has typed."""
+        if sent.null_count == len(sent):
+            parsed = Parsed(pa.nulls(len(sent), self._rule.type))
+        elif sent.type == pa.string():
+            parsed = self._convert_text(sent, rows)
         else:
-            # A cast that fails is slow, so after one it is tried on a few rows first.
-            is_promising = self._was_cast or self._cast_all(text[:_PROBE_ROWS]) is not None
-            values = self._cast_all(text) if is_promising else None
-            self._was_cast = values is not None
-            parsed = self._rule.convert(text) if values is None else Parsed(values)
-            if self._marks:
-                self._marks.see(text, parsed.values, rows, all_plain=values is not None)
-        if not self._nullable and parsed.values.null_count:
+            from ingest_platform.conform.native import convert_native
+
+            def as_written(text: pa.Array, column: Column) -> Parsed:
+                converter = self if column == self._column else ColumnConverter(self._name, column)
+                return converter.convert(text, rows)
+
+            parsed = convert_native(sent, self._column, as_written)
+        if not self._column.nullable and parsed.values.null_count:
             return parsed.rejecting(parsed.values.is_null(), _REQUIRED)
+        return parsed
+
+    def _convert_text(self, text: pa.Array, rows: pa.Array) -> Parsed:
+        # A cast that fails is slow, so after one it is tried on a few rows first.
+        is_promising = self._was_cast or self._cast_all(text[:_PROBE_ROWS]) is not None
+        values = self._cast_all(text) if is_promising else None
+        self._was_cast = values is not None
+        parsed = self._rule.convert(text) if values is None else Parsed(values)
+        if self._marks:
+            self._marks.see(text, parsed.values, rows, all_plain=values is not None)
         return parsed
 
     def _cast_all(self, text: pa.Array) -> pa.Array | None:

@@ -1,43 +1,66 @@
-"""A source's bytes, decompressed, a piece at a time."""
+"""A source's bytes, decompressed."""
 
-import bz2
-import zlib
+import io
 from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import BinaryIO, Protocol
+from typing import IO, BinaryIO
 
 from ingest_platform.formats.chunk import Refusal
+from ingest_platform.formats.limits import Allowance
 from ingest_platform.formats.source import Source
+from ingest_platform.formats.unpacking import Damaged, unpack
 
 PIECE_BYTES = 1 << 20
 _PACKED_BYTES = 1 << 17
-
-
-class _Member(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, /, max_length: int) -> bytes: ...
-
-
-_ENDINGS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".zst": "zstd", ".zip": "zip", ".lzo": "lzop"}
-_CODECS: dict[str, Callable[[], _Member]] = {
-    "gzip": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
-    "bzip2": bz2.BZ2Decompressor,
+_ENDINGS = {
+    **{".gz": "gzip", ".gzip": "gzip", ".bz2": "bzip2", ".zst": "zstd", ".zstd": "zstd", ".xz": "xz"},
+    **{".zip": "zip", ".lzo": "lzop"},
 }
 
 
+def compression_of(source: Source) -> str | None:
+    return source.options.compression or _ENDINGS.get(PurePosixPath(source.name).suffix.lower())
+
+
 def read_bytes(source: Source, on_progress: Callable[[int], object]) -> Generator[bytes, None, None]:
-    """No piece is empty."""
-    compression = source.options.compression or _ENDINGS.get(PurePosixPath(source.name).suffix.lower())
-    if compression and compression not in _CODECS:
-        raise Refusal(f"{compression} files cannot be read. Send it plain, or with {' or '.join(_CODECS)}.")
+    """A piece at a time. No piece is empty."""
+    compression = compression_of(source)
+    if compression == "lzop":
+        raise Refusal("lzop files cannot be read. Send it plain, or with gzip, bzip2, zstd or zip.")
     with source.open() as stream:
-        if compression:
-            yield from _unpacked(_pieces(stream, _PACKED_BYTES, on_progress), compression)
-        else:
+        if not compression:
             yield from _pieces(stream, PIECE_BYTES, on_progress)
+            return
+        if compression == "zip":
+            pieces = _unzipped(stream, source.size, on_progress)
+        else:
+            pieces = unpack(_pieces(stream, _PACKED_BYTES, on_progress), compression, PIECE_BYTES)
+        allowance = Allowance(source)
+        try:
+            for piece in pieces:
+                allowance.spend(len(piece))
+                yield piece
+        except Damaged:
+            raise Refusal(
+                f"it is cut off, damaged or not {compression} at all. "
+                "Send it again whole, or correct its name or the manifest's `compression`."
+            ) from None
+
+
+@contextmanager
+def open_seekable(source: Source, in_memory: bool) -> Iterator[IO[bytes]]:
+    """`in_memory` keeps the unpacked copy of a compressed file off the disk."""
+    if not compression_of(source):
+        with source.open() as stream:
+            yield stream
+        return
+    import tempfile
+
+    with io.BytesIO() if in_memory else tempfile.TemporaryFile() as copy:
+        copy.writelines(read_bytes(source, lambda size: None))
+        copy.seek(0)
+        yield copy
 
 
 def _pieces(stream: BinaryIO, size: int, on_progress: Callable[[int], object]) -> Iterator[bytes]:
@@ -46,27 +69,12 @@ def _pieces(stream: BinaryIO, size: int, on_progress: Callable[[int], object]) -
         yield piece
 
 
-def _unpacked(packed: Iterator[bytes], compression: str) -> Iterator[bytes]:
-    """`bz2.open` takes a damaged second member for the end, and Arrow fails on an empty one.
+def _unzipped(stream: BinaryIO, size: int, on_progress: Callable[[int], object]) -> Iterator[bytes]:
+    from ingest_platform.formats.zipped import unzip
 
-    Both also raise OSError for bad data, which must be told from a fault of the storage.
-    """
-    damaged = Refusal(
-        f"it is cut off, damaged or not {compression} at all. "
-        "Send it again whole, or correct its name or the manifest's `compression`."
-    )
-    data = next(packed, b"")
-    while data:
-        member = _CODECS[compression]()
-        while not member.eof:
-            try:
-                piece = member.decompress(data, PIECE_BYTES)
-            except (OSError, zlib.error):
-                raise damaged from None
-            # zlib hands back the input that it has not used, while bz2 keeps it.
-            data = getattr(member, "unconsumed_tail", b"")
-            if piece:
-                yield piece
-            elif not (member.eof or data or (data := next(packed, b""))):
-                raise damaged
-        data = member.unused_data or next(packed, b"")
+    told = 0
+    for piece in unzip(stream, PIECE_BYTES):
+        on_progress(stream.tell() - told)
+        told = stream.tell()
+        yield piece
+    on_progress(size - told)

@@ -1,7 +1,9 @@
 """The formats that can be read."""
 
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from importlib import import_module
+from types import ModuleType
 
 from ingest_platform.config import Layout
 from ingest_platform.formats.chunk import RawChunk, Refusal
@@ -13,15 +15,24 @@ Reader = Callable[[Source, Layout, Callable[[int], object]], Chunks]
 # Each module has a `Reader` named `read`. It is imported on first use, and its libraries with it.
 _MODULES = {
     "csv": "ingest_platform.formats.csv",
+    "json": "ingest_platform.formats.json",
+    "xml": "ingest_platform.formats.xml",
+    "parquet": "ingest_platform.formats.parquet",
+    "avro": "ingest_platform.formats.avro",
 }
+
+
+def module_of(format: str) -> ModuleType:
+    return import_module(_MODULES[format])
 
 
 def read_chunks(source: Source, layout: Layout, on_progress: Callable[[int], object]) -> Chunks:
     """At least one chunk, so that the names of a file without rows are known too."""
-    if source.options.format not in (None, layout.format):
+    sent_as = source.options.format
+    if sent_as not in (None, "frame", layout.format):
         raise Refusal(
-            f"it was sent as {source.options.format}, but the entity's `format` is {layout.format}. "
+            f"it was sent as {sent_as}, but the entity's `format` is {layout.format}. "
             "Correct the manifest, the file's name or the setting."
         )
-    read: Reader = import_module(_MODULES[layout.format]).read
-    return read(source, layout, on_progress)
+    read: Reader = module_of("parquet" if sent_as == "frame" else layout.format).read
+    return read(replace(source, max_decompressed_mb=layout.max_decompressed_mb), layout, on_progress)

@@ -15,3 +15,5 @@ class Source:
     """Opens the archived bytes. They are seekable, but not always an operating system's file."""
     size: int
     options: FileOptions = field(default_factory=FileOptions)
+    max_decompressed_mb: int | None = None
+    """The entity's setting, which `read_chunks` puts here."""

@@ -158,8 +158,8 @@ def test_a_member_of_many_pieces(read, tiny_blocks, name, compress):
 
 
 def test_another_compression_or_format_is_refused(read):
-    with pytest.raises(BadData, match="zstd files cannot be read"):
-        read(CLEAN, COLUMNS, "f.csv.zst")
+    with pytest.raises(BadData, match="lzop files cannot be read"):
+        read(CLEAN, COLUMNS, "f.csv.lzo")
     with pytest.raises(BadData, match="sent as json, but the entity's `format` is csv"):
         read(CLEAN, COLUMNS, options={"format": "json"})
 

@@ -1,0 +1,77 @@
+"""JSON with a record on each line, where a broken line costs no other."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+import pyarrow as pa
+
+from ingest_platform.formats.chunk import BrokenRows
+from ingest_platform.formats.json import cursor
+from ingest_platform.formats.json.field import JsonRecords, Keys
+from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_long
+from ingest_platform.formats.records import Records
+
+_RAW = msgspec.json.Decoder(msgspec.Raw)
+_BROKEN = "The line is not valid JSON. Correct it, and keep each record on one line."
+_LINES_JUDGED = 100
+
+
+def count_values(text: bytes) -> int | None:
+    """None unless the text is whole JSON values."""
+    try:
+        return len(_RAW.decode_lines(text))
+    except msgspec.DecodeError:
+        return None
+    except RecursionError:
+        cursor.check_depth(text)
+        raise
+
+
+def has_record_lines(head: bytes) -> bool:
+    """Whether a line that starts at the margin is a whole object: the first, or half of those after it."""
+    lines = [line for line in head.lstrip().splitlines()[:_LINES_JUDGED] if line.strip()]
+    whole = [line[:1] == b"{" and count_values(line) is not None for line in lines]
+    return bool(whole) and (
+        whole[0] or (sum(whole) * 2 >= len(whole) and not lines[0].rstrip().endswith(b"["))
+    )
+
+
+def read_lines(pieces: Iterable[bytes]) -> Iterator[Records]:
+    keys = Keys()
+    for block in _blocks(pieces):
+        try:
+            field = JsonRecords(block, keys)
+        except (msgspec.DecodeError, RecursionError):
+            yield _sorted(block, keys)
+        else:
+            yield Records(field, field.count)
+
+
+def _blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for piece in pieces:
+        text = held + piece
+        if len(text) < cursor.BLOCK_BYTES // 2:
+            held = text
+            continue
+        if len(text) > MAX_RECORD_BYTES and max(map(len, text.splitlines())) > MAX_RECORD_BYTES:
+            raise too_long("a line", "Put each record on a line of its own, or name the rows in `records`.")
+        # Before a brace at the margin if possible, which keeps a record of several lines in one piece.
+        end = text.rfind(b"\n{") + 1 or max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        if end:
+            yield text[:end]
+        held = text[end:]
+    yield held
+
+
+def _sorted(block: bytes, keys: Keys) -> Records:
+    good, broken, row = [], {}, 0
+    for line in block.splitlines():
+        if (count := count_values(line)) is None:
+            broken[row] = line
+        else:
+            good.append(line)
+        row += 1 if count is None else count
+    field = JsonRecords(b"\n".join(good), keys)
+    rows, texts = pa.array(list(broken), pa.int64()), pa.array(list(broken.values()), pa.string())
+    return Records(field, field.count, BrokenRows(rows, texts, pa.repeat(_BROKEN, len(rows))))

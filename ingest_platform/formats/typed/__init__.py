@@ -1,0 +1,1 @@
+"""Values that their format has already typed, as Arrow arrays."""
