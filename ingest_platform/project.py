@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ingest_platform.drafting import Draft
     from ingest_platform.ledger import Batch, Ledger
+    from ingest_platform.ledger.log import Logged
     from ingest_platform.loading.preview import EntityPlan
 
 
@@ -100,7 +101,8 @@ class Project:
 
     def load_queued(self, *entities: str) -> Report:
         """Load what is queued for these entities, or for all."""
-        return self._runner.finish([self.config.entity(entity).id for entity in entities] or None)
+        named = [self.config.entity(entity) for entity in entities]
+        return self._runner.finish([entity.id for entity in named] or None, declared=named)
 
     def load(
         self,
@@ -134,6 +136,39 @@ class Project:
                 retry(landing, name, ids)
         entities = {*asked, *(operation.entity for operation in landing.findings.operations)}
         return self._runner.finish(sorted(entities), landing=landing, asked=asked)
+
+    def revert(
+        self, entity: str, batches: Batches, reason: str | None = None, dry_run: bool = False, actor: str = ""
+    ) -> Report:
+        """Take batches out of every table, as if they had never come. `actor` is the user by default."""
+        from ingest_platform.undo_call import UndoCall
+
+        return UndoCall(self._runner, self.config.entity(entity), "revert", reason, actor).run(
+            batches, dry_run
+        )
+
+    def replay(
+        self,
+        entity: str,
+        batches: Batches | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+        actor: str = "",
+    ) -> Report:
+        """Read these batches, or all, again with today's configuration. A reverted one comes back."""
+        from ingest_platform.undo_call import UndoCall
+
+        return UndoCall(self._runner, self.config.entity(entity), "replay", reason, actor).run(
+            batches, dry_run
+        )
+
+    def operations(self, entity: str | None = None, limit: int | None = None) -> "list[Logged]":
+        """Who did what, when and why, oldest first. With `limit`, only the last."""
+        from ingest_platform.ledger.log import read_log
+
+        name = entity and self._runner.known_name(entity)
+        with self.ledger.reading() as db:
+            return read_log(db, name, limit)
 
     def abort(self, entity: str, batches: Batches) -> Report:
         """Give up failed batches, so that they no longer show as failed. `retry` can still load them."""
@@ -188,6 +223,6 @@ class Project:
     def sql(self, entity: str) -> str:
         """The statements that a load sends to the target."""
         from ingest_platform.targets import adapter_for
-        from ingest_platform.targets.statements import Statements
+        from ingest_platform.targets.script import load_script
 
-        return Statements(adapter_for(self.config)).script(self.config.entity(entity))
+        return load_script(adapter_for(self.config), self.config.entity(entity))

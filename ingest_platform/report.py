@@ -40,4 +40,4 @@ class Report:
             for b in self.batches
             if b.status == "failed"
         ]
-        return failed + [f"{entity} cannot load now: {reason}" for entity, reason in self.blocked.items()]
+        return failed + [f"{entity} is held up: {reason}" for entity, reason in self.blocked.items()]

@@ -85,7 +85,7 @@ class Runner:
             work = [
                 name for name in operations.entities_with_work(db) if entities is None or name in entities
             ]
-            work += [e.id for e in declared if e.id not in work and operations.columns_changed(db, e)]
+            work += [e.id for e in declared if e.id not in work and operations.tables_are_behind(db, e)]
         if work:
             done += self._load(work, report)
 

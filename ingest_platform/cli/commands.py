@@ -8,12 +8,14 @@ import click
 from ingest_platform.cli.add import add
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
 from ingest_platform.cli.output import finish, say, show, show_plans, show_table
+from ingest_platform.errors import some
 
 if TYPE_CHECKING:
     from ingest_platform.project import Project
 
 STATUSES = ("open", "queued", "loading", "loaded", "failed", "aborted", "superseded", "reverted")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array of objects.")
+reason_option = click.option("--reason", help="Why, for the record that `ingest operations` lists.")
 force_option = click.option(
     "--force", is_flag=True, help="Accept a snapshot that is empty or has shrunk by half."
 )
@@ -175,6 +177,59 @@ def retry(
     if (batch is None) != failed:
         raise click.UsageError("Give either ENTITY BATCH or --failed.")
     finish(project.retry(entity, batch, force), "No batch has failed.")
+
+
+@ingest.command()
+@click.argument("entity")
+@click.argument("batch", type=BatchRange())
+@reason_option
+@click.option(
+    "--dry-run", is_flag=True, help="Show which batches would leave and come back, and change nothing."
+)
+@with_project
+def revert(project: "Project", entity: str, batch: int | range, reason: str | None, dry_run: bool) -> None:
+    """Take a batch or a range of them out of every table. Replay brings one back."""
+    finish(project.revert(entity, batch, reason, dry_run))
+
+
+@ingest.command()
+@click.argument("entity")
+@click.argument("batch", type=BatchRange(), required=False)
+@click.option(
+    "--all", "everything", is_flag=True, help="Every batch that is not reverted. Allows any change of type."
+)
+@reason_option
+@click.option("--dry-run", is_flag=True, help="Report what would load and be rejected, and change nothing.")
+@with_project
+def replay(
+    project: "Project",
+    entity: str,
+    batch: int | range | None,
+    everything: bool,
+    reason: str | None,
+    dry_run: bool,
+) -> None:
+    """Read a batch or a range of them from the archive again, with today's configuration."""
+    if (batch is None) != everything:
+        raise click.UsageError("Give either BATCH or --all.")
+    finish(project.replay(entity, batch, reason, dry_run), "Nothing to replay.")
+
+
+@ingest.command()
+@click.argument("entity", required=False)
+@click.option(
+    "--limit", type=click.IntRange(1), default=1000, show_default=True, help="Only so many, the last."
+)
+@json_option
+@with_project
+def operations(project: "Project", entity: str | None, limit: int, as_json: bool) -> None:
+    """List who did what, when and why."""
+    found = [vars(each) for each in project.operations(entity, limit)]
+    if not as_json:
+        for each in found:
+            del each["error"], each["source"]
+            each |= {"batches": some(each["batches"], 2), "asked": f"{each['asked']:%Y-%m-%d %H:%M:%S}"}
+    show(list(found[0]) if found else [], [list(each.values()) for each in found], as_json)
 
 
 @ingest.command()

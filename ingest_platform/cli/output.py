@@ -76,7 +76,7 @@ def show_plans(plans: "list[EntityPlan]") -> None:
 
 def _headline(batch: "Batch", dry_run: bool) -> str:
     line = f"{batch.entity} batch {batch.batch} {'would be ' * dry_run}{batch.status}"
-    return f"{line}: {_counts(batch)}" if batch.status == "loaded" else line
+    return f"{line}: {_counts(batch)}" if batch.status in ("loaded", "reverted") else line
 
 
 def _counts(batch: "Batch") -> str:

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ingest_platform.config.base import Model, Texts, wrong_key
+from ingest_platform.config.base import Model, wrong_key
+from ingest_platform.config.keys import KeyedLayout
 from ingest_platform.config.layout import Layout
 from ingest_platform.errors import suggestion
 
@@ -20,13 +21,11 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"(\\.)|\(\?<(?![=!])", lambda m: m[1] or "(?P<", pattern), re.IGNORECASE)
 
 
-class EntitySettings(Layout):
+class EntitySettings(KeyedLayout):
     description: str | None = None
     """Shown in Dagster."""
     load: Literal["append", "snapshot"] = "append"
     """With `snapshot`, every batch is the whole table."""
-    key: Texts = ()
-    """The columns that identify a row. With a key, an overwritten file is a new batch."""
     pattern: str | None = None
     """A regular expression that the names of dropped files must match, in any letter case.
     Groups named year, month, day, hour, minute and second give the batch its time."""
@@ -61,11 +60,6 @@ class EntitySettings(Layout):
     def _settings_agree(self) -> Self:
         if self.valid_from and self.valid_to and self.valid_to < self.valid_from:
             raise wrong_key("valid_to", "it is before valid_from")
-        for name in self.key:
-            if name not in self.columns:
-                raise wrong_key("key", f"{name!r} is not a column. {suggestion(name, self.columns)}")
-            if self.columns[name].protect == "mask":
-                raise wrong_key("key", f"{name} is masked, so it tells no rows apart. Hash or encrypt it")
         return self
 
     @model_validator(mode="after")
@@ -104,6 +98,24 @@ class Entity(EntitySettings):
     @property
     def dated(self) -> bool:
         return self.name_pattern is not None and "year" in self.name_pattern.groupindex
+
+    @property
+    def layouts(self) -> dict[str, Layout]:
+        """What each of its stage tables holds: its own under the empty name, then any views."""
+        return {"": self}
+
+    def with_layouts(self, layouts: dict[str, Layout]) -> "Entity":
+        return self.model_copy(update={"columns": layouts[""].columns})
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        """The endings of the tables that follow from its own."""
+        return ("current",) * bool(self.key) + ("history",) * self.history
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of all its tables, without the system."""
+        return [f"{self.name}_{end}" if end else self.name for end in (*self.layouts, *self.derived)]
 
     def as_json(self) -> str:
         """Defaults are spelled out, so that a stored configuration outlives a change of default."""

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ingest_platform.config.entity import NAME, Entity, EntitySettings, System
 from ingest_platform.config.settings import Settings
@@ -105,9 +106,17 @@ class ProjectConfig:
     @staticmethod
     def _build(file: YamlFile, system: System, name: str) -> Entity:
         settings = file.validate(EntitySettings, system.entities[name], ["entities", name])
-        return Entity.model_construct(
-            **dict(settings), system=Path(file.label).stem, name=name, owner=system.owner
-        )
+        # A row without its key could be neither found nor replaced.
+        required = {key: settings.columns[key].model_copy(update={"nullable": False}) for key in settings.key}
+        values: dict[str, Any] = dict(settings) | {"columns": settings.columns | required}
+        entity = Entity.model_construct(**values, system=Path(file.label).stem, name=name, owner=system.owner)
+        if extra := entity.tables[1:]:
+            taken = {other.lower() for other in system.entities}
+            if clash := next((table for table in extra if table.lower() in taken), None):
+                raise file.error(
+                    ["entities", name], f"its table {clash} has another entity's name. Rename one"
+                )
+        return entity
 
     def _check_locations(self) -> None:
         """Whatever lies in the landing area is taken for an arrival, and `after_load` may delete it."""

@@ -61,7 +61,7 @@ class Placing:
             # A failed correction leaves the version before it in the table, and that is the one to compare.
             loaded = entries.last_at(self._db, entity.id, [entry.path], loaded=True).get(entry.path)
             before = loaded if loaded and loaded.batch == before.batch else before
-        never_loaded = before.state in ("failed", "aborted")
+        never_loaded = before.state in ("failed", "aborted", "reverted")
         same = entry.digest == before.digest
         grown = has_grown(self._archive, before, entry)
         replaces = entity.same_name == "replace"
@@ -131,7 +131,7 @@ class Placing:
                 self._home = batches.new_id(self._db, entity.id, self._time)
             batch, time = self._home, self._time
         if batch not in self._created:
-            batches.create(self._db, entity.id, batch, time, by_arrival=entity.order == "arrival")
+            batches.create(self._db, entity.id, batch, time, entity.order == "arrival", entry.stated_time)
             self._created.add(batch)
         return batch
 

@@ -60,6 +60,13 @@ def _repeat(landing: Landing, failure: Operation) -> None:
         return
     if entity is None:
         return
+    if failure.kind != "load":
+        again = Operation(entity=entity.id, kind=failure.kind, origin="command", retries=failure.id)
+        again.whole_batch, again.reason = failure.whole_batch, failure.reason
+        with landing.ledger.writing() as db:
+            operations.queue(db, again, [Entry(batch=entry.batch) for entry in its_entries], still_open)
+        landing.findings.operations.append(again)
+        return
 
     # Part of a snapshot would pass for the whole table.
     repeated = its_entries if failure.snapshot else still_open

@@ -42,7 +42,9 @@ def _known(db: Connection, delivery: Delivery, placing: Placing) -> list[PastEnt
     known = [placing.earlier[entry.path] for entry in delivery.entries if placing.is_known(entry)]
     if operation.origin != "command":
         return known
-    known = [before for before in known if before.state not in ("failed", "aborted", "replaced")]
+    # Naming a reverted file asks for it back, unless it is only one of a series that is being resumed.
+    out = {"failed", "aborted", "replaced"} | (set() if delivery.resumes else {"reverted"})
+    known = [before for before in known if before.state not in out]
     if operation.snapshot and not delivery.resumes:
         # Naming an old snapshot again asks for it back, unless an id or a date fixes its place.
         fixed = all(e.stated_batch is not None or e.stated_time is not None for e in delivery.entries)
@@ -51,7 +53,7 @@ def _known(db: Connection, delivery: Delivery, placing: Placing) -> list[PastEnt
         # Only the very same snapshot is known: the same files, under the same id.
         stated = {entry.stated_batch for entry in delivery.entries} - {None}
         whole = entries.of_batches(db, operation.entity, [known[0].batch])
-        paths = {entry.path for entry in whole if entry.state in ("pending", *COMMITTED)}
+        paths = {entry.path for entry in whole if entry.state in ("pending", "reverted", *COMMITTED)}
         is_snapshot = known[0].snapshot or operations.get(db, known[0].operation_id).snapshot
         same_id = stated <= {known[0].batch} and len({before.batch for before in known}) == 1
         if not (is_snapshot and same_id and (stated or paths == {before.path for before in known})):

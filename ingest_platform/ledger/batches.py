@@ -14,9 +14,10 @@ from ingest_platform.ledger.records import Batch, Status, now
 _table = schema.batches
 _c = _table.c
 _e, _o = schema.entries.c, schema.operations.c
+_TIMES = range(10**11, 10**13)
 _FACTS = select(
     *(_e.batch, _e.state, _e.ended_by, _e.path, _e.size, _e.snapshot, _e.has_rows),
-    *(_e.rows_loaded, _e.rows_rejected, _e.warnings, _e.operation_id),
+    *(_e.rows_loaded, _e.rows_rejected, _e.warnings, _e.views, _e.duplicate_keys),
     *(_o.number, _o.error, _o.attempts, _o.seconds, _o.state.label("progress"), _o.snapshot.label("full")),
 ).join(schema.operations, _o.id == _e.operation_id)
 
@@ -33,11 +34,19 @@ def new_id(db: Connection, entity: str, time: int | None) -> int:
     return candidate
 
 
-def create(db: Connection, entity: str, batch: int, time: int | None, by_arrival: bool) -> None:
-    """Give a batch its place in the entity's order, unless it has one."""
+def create(
+    db: Connection, entity: str, batch: int, time: int | None, by_arrival: bool, named: int | None = None
+) -> None:
+    """Give a batch its place in the entity's order, unless it has one.
+
+    `time` is the one that its id was made from, and `named` any other time in its name.
+    """
     if not positions(db, entity, [batch]):
         position = advance(db, f"position {entity}", at_least=now()) if by_arrival else batch
         row = {"entity": entity, "batch": batch, "position": position, "time": time, "status": "queued"}
+        # When the batch took effect: the first of these that is a time and not just a number.
+        instant = next((each for each in (position, named) if each is not None and each in _TIMES), now())
+        row["instant"] = instant if time is None or by_arrival else time
         db.execute(insert(_table), row | {"revision": advance(db, "revision"), "summary": {}})
 
 
@@ -48,6 +57,13 @@ def positions(db: Connection, entity: str, batches: Iterable[int]) -> dict[int, 
         for part in in_parts(batches)
         for row in db.execute(query.where(_c.batch.in_(part)))
     }
+
+
+def places(db: Connection, entity: str, batches: Iterable[int] | None) -> list[tuple[int, int, int]]:
+    """These batches, or all, each with its position and the time at which it took effect."""
+    query = select(_c.batch, _c.position, _c.instant).where(_c.entity == entity)
+    queries = [query] if batches is None else [query.where(_c.batch.in_(part)) for part in in_parts(batches)]
+    return [(row.batch, row.position, row.instant) for each in queries for row in db.execute(each)]
 
 
 def files_loaded_at(db: Connection, entity: str, time: int) -> int:
@@ -83,6 +99,7 @@ def shown_entries(facts: Sequence[Any]) -> tuple[Status, list[Any]]:
         "failed": "failed",
         "live": "loaded",
         "superseded": "superseded",
+        "reverted": "reverted",
         "aborted": "aborted",
         "replaced": "superseded",
         "mended": "superseded",
@@ -94,15 +111,17 @@ def shown_entries(facts: Sequence[Any]) -> tuple[Status, list[Any]]:
 def _describe(facts: Sequence[Any]) -> dict[str, Any]:
     status, shown = shown_entries(sorted(facts, key=lambda fact: fact.number))
     last = shown[0] if status == "queued" else shown[-1]
+    newest = last if status in ("queued", "failed") else max(facts, key=lambda fact: fact.number)
     live = [fact for fact in facts if fact.state == "live"]
-    counted = live or [fact for fact in shown if fact.state == "superseded"]
+    counted = live or [fact for fact in shown if fact.state in ("superseded", "reverted")]
     error = last.error if status in ("queued", "failed", "aborted") else None
     if error and status == "failed" and live:
         error += "\nThe rows that this batch had before are still in the table."
     warnings = [warning for fact in shown for warning in fact.warnings]
     if last.state in ("replaced", "failed", "aborted") and status == "superseded":
         warnings = ["A later operation took its place."]
-    files = {fact.path: fact.size for fact in shown if fact.path}
+    files = {fact.path: fact.size for fact in shown if fact.path} or {f.path: f.size for f in live if f.path}
+    read = [fact.views for fact in counted if fact.has_rows]
     summary = {
         "rows_loaded": sum(fact.rows_loaded for fact in counted),
         "rows_rejected": sum(fact.rows_rejected for fact in shown),
@@ -110,11 +129,17 @@ def _describe(facts: Sequence[Any]) -> dict[str, Any]:
         "warnings": list(dict.fromkeys(warnings)),
         "files": list(files),
         "size": sum(files.values()),
+        "views": {
+            view: sum(each[view] for each in read)
+            for view in (read[0] if read else ())
+            if all(view in each for each in read)
+        },
+        "duplicate_keys": max((fact.duplicate_keys for fact in counted), default=0),
         "snapshot": any(fact.snapshot or fact.full for fact in shown),
         "live": bool(live),
-        "operation": last.number,
-        "attempts": last.attempts,
-        "seconds": last.seconds,
+        "operation": newest.number,
+        "attempts": newest.attempts,
+        "seconds": newest.seconds,
         "updated": now(),
     }
     return {"status": "loading" if last.progress == "loading" else status, "summary": summary}

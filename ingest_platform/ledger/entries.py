@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, insert,
 from ingest_platform.config import FileOptions
 from ingest_platform.ledger import schema
 from ingest_platform.ledger.database import in_parts
-from ingest_platform.ledger.records import Entry, EntryState, Origin, Refusal
+from ingest_platform.ledger.records import Entry, EntryState, Kind, Origin, Refusal
 
 _table = schema.entries
 _c = _table.c
@@ -23,11 +23,13 @@ COMMITTED: tuple[EntryState, ...] = ("live", "superseded")
 class PastEntry(Entry):
     """An entry, with what callers need to know of its operation."""
 
-    number: int
+    kind: Kind
     origin: Origin
     source: str | None
     refusal: Refusal | None
+    number: int
     configuration: str | None
+    """These two are of the operation that read it last."""
 
     @property
     def unmended(self) -> bool:
@@ -35,8 +37,11 @@ class PastEntry(Entry):
         return self.state in ("pending", "failed") and self.ended_by is None
 
 
-_PAST = select(_table, _o.number, _o.origin, _o.source, _o.refusal, _o.configuration).join(
-    schema.operations, _o.id == _c.operation_id
+_reader = schema.operations.alias("reader")
+_PAST = (
+    select(_table, _o.kind, _o.origin, _o.source, _o.refusal, _reader.c.number, _reader.c.configuration)
+    .join(schema.operations, _o.id == _c.operation_id)
+    .join(_reader, _reader.c.id == _c.read_by)
 )
 
 
@@ -47,7 +52,8 @@ def add(db: Connection, entries: Sequence[Entry]) -> None:
         | {"options": {key: value for key, value in vars(entry.options).items() if value not in (None, ())}}
         for entry in entries
     ]
-    db.execute(insert(_table), rows)
+    if rows:
+        db.execute(insert(_table), rows)
 
 
 def change(db: Connection, ids: Iterable[int], **values: Any) -> None:
@@ -99,6 +105,12 @@ def ranked(
     bounds = [_c.rank >= low] if low is not None else []
     bounds += [_c.rank < high] if high is not None else []
     return _where(db, _c.entity == entity, _c.state == state, _c.snapshot.in_([False, True]), *bounds)
+
+
+def any_live(db: Connection, entity: str, low: int | None = None) -> bool:
+    """Whether the table holds anything, or anything from this rank on."""
+    live = _c.entity == entity, _c.state == "live", _c.snapshot.in_([False, True])
+    return bool(db.scalar(select(_c.id).where(*live, *([] if low is None else [_c.rank >= low])).limit(1)))
 
 
 def last_snapshot(

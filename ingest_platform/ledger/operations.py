@@ -1,5 +1,6 @@
 """Operations: queued, started and finished."""
 
+import getpass
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
@@ -21,13 +22,13 @@ def queue(db: Connection, operation: Operation, its_entries: Sequence[Entry], me
     """The one call in which every way in ends. An operation with a refusal is recorded as failed."""
     operation.number = advance(db, f"operation {operation.entity}")
     operation.token, operation.queued_at = os.urandom(16).hex(), now()
-    operation.actor = operation.actor or os.environ.get("USER") or os.environ.get("USERNAME") or "unknown"
+    operation.actor = operation.actor or _user()
     if operation.refusal:
         operation.state, operation.finished_at = "failed", operation.queued_at
     values = {name: value for name, value in vars(operation).items() if name != "id"}
     operation.id = db.execute(insert(_table).returning(_c.id), values).scalar_one()
     for entry in its_entries:
-        entry.operation_id, entry.entity = operation.id, operation.entity
+        entry.operation_id, entry.read_by, entry.entity = operation.id, operation.id, operation.entity
         entry.state = "failed" if operation.refusal else "pending"
     entries.add(db, its_entries)
     entries.change(db, [entry.id for entry in mends], ended_by=operation.id)
@@ -51,10 +52,18 @@ def batches_of(db: Connection, operation_ids: Iterable[int]) -> set[int]:
     return {b for part in in_parts(operation_ids) for b in db.scalars(query.where(e.operation_id.in_(part)))}
 
 
-def size_of(db: Connection, operation_ids: Iterable[int]) -> int:
+def size_of(db: Connection, found: Sequence[Operation]) -> int:
+    """The bytes of their files."""
     e = schema.entries.c
     query = select(func.sum(e.size))
-    return sum(db.scalar(query.where(e.operation_id.in_(part))) or 0 for part in in_parts(operation_ids))
+    size = sum(
+        db.scalar(query.where(e.operation_id.in_(part))) or 0 for part in in_parts(o.id for o in found)
+    )
+    for replay in (operation for operation in found if operation.kind == "replay"):
+        its_batches = e.batch.in_(select(e.batch).where(e.operation_id == replay.id).correlate(None))
+        held = e.state.in_([*entries.COMMITTED, "reverted"])
+        size += db.scalar(query.where(e.entity == replay.entity, its_batches, held)) or 0
+    return size
 
 
 def get(db: Connection, operation_id: int) -> Operation:
@@ -90,6 +99,20 @@ def open_failures(db: Connection, entity: str | None = None, refusal: str | None
     return sorted((each for each in found if entity in (None, each.entity)), key=lambda each: each.id)
 
 
+def latest(db: Connection, entity: str | None, limit: int | None) -> list[Operation]:
+    """The last operations, oldest first."""
+    query = select(_table).order_by(_c.id.desc())
+    if entity:
+        query = select(_table).where(_c.entity == entity).order_by(_c.number.desc())
+    return _all(db, query.limit(limit))[::-1]
+
+
+def send_to_back(db: Connection, operation: Operation) -> None:
+    """A number means nothing to anyone until its operation has committed."""
+    change(db, operation, number=advance(db, f"operation {operation.entity}"))
+    refresh(db, operation)
+
+
 def keep_configuration(db: Connection, entity: Entity) -> str:
     table, body = schema.configurations, entity.as_json()
     digest = _digest(body)
@@ -110,12 +133,29 @@ def last_configuration(db: Connection, entity: str) -> Entity | None:
     return configuration(db, last.configuration) if last and last.configuration else None
 
 
-def columns_changed(db: Connection, entity: Entity) -> bool:
-    """Whether its table may have to follow the configuration, though nothing is queued."""
+def tables_are_behind(db: Connection, entity: Entity) -> bool:
+    """Whether its tables have to follow the configuration, though nothing is queued."""
     last = last_committed(db, entity.id)
     if not last or not last.configuration or last.configuration == _digest(entity.as_json()):
         return False
-    return configuration(db, last.configuration).columns != entity.columns
+    return _shape(configuration(db, last.configuration)) != _shape(entity)
+
+
+def _shape(entity: Entity) -> object:
+    columns = {
+        (view, name): (column.stored_type, column.protect)
+        for view, layout in entity.layouts.items()
+        for name, column in layout.columns.items()
+    }
+    return columns, entity.derivation, entity.replace_by
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user often has a number and no name.
+        return "unknown"
 
 
 def _digest(body: str) -> str:

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from ingest_platform.config import FileOptions
 
 Origin = Literal["manifest", "file", "drop", "command"]
+Kind = Literal["load", "revert", "replay", "follow"]
 OperationState = Literal["queued", "loading", "committed", "failed"]
-EntryState = Literal["pending", "live", "superseded", "replaced", "failed", "aborted"]
+EntryState = Literal["pending", "live", "superseded", "replaced", "reverted", "failed", "aborted", "noted"]
 Status = Literal["open", "queued", "loading", "loaded", "failed", "aborted", "superseded", "reverted"]
 Refusal = Literal["input", "same_name", "entity"]
 
@@ -28,13 +29,14 @@ class Operation:
     """Counts from 1 within the entity. Operations commit in this order."""
     token: str = ""
     """Random, and repeated in the target's receipt, so that another ledger's receipt is told apart."""
-    kind: Literal["load"] = "load"
+    kind: Kind = "load"
+    """A `follow` changes no batch: it brings the tables in line with a changed configuration."""
     origin: Origin
     source: str | None = None
     """The path of the manifest or file that asked for it."""
     snapshot: bool = False
     whole_batch: bool = False
-    """Its files replace all that their batches held."""
+    """Its files replace all that their batches held. For a replay: it covers the whole entity."""
     forced: bool = False
     retries: int | None = None
     """The id of the failed operation that it repeats."""
@@ -55,11 +57,17 @@ class Operation:
     error: str | None = None
     finished_at: int | None = None
     seconds: float | None = None
+    rows_in: int | None = None
+    rows_out: int | None = None
+    """The rows of the files that came into the tables and that left them."""
 
 
 @dataclass(kw_only=True)
 class Entry:
-    """One file in one batch of one operation. A batch that has no file has an entry with an empty path."""
+    """One file in one batch of one operation. A batch that has no file has an entry with an empty path.
+
+    So has each batch of a revert or a replay. Such an entry ends as `noted`, and has no further effect.
+    """
 
     id: int = 0
     operation_id: int = 0
@@ -88,9 +96,14 @@ class Entry:
     """False when there is no file, or its rows were already loaded by another entry."""
     rows_loaded: int = 0
     rows_rejected: int = 0
+    views: dict[str, int] = field(default_factory=dict)
+    """The rows that each view got."""
+    duplicate_keys: int = 0
     warnings: list[str] = field(default_factory=list)
+    read_by: int = 0
+    """The id of the operation whose configuration its rows follow: its own, or the last replay."""
     ended_by: int | None = None
-    """The id of the operation that replaced it, or that mends its failure."""
+    """The id of the operation that replaced or reverted it, or that mends its failure."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,11 +121,15 @@ class Batch:
     files: list[str]
     size: int
     """The bytes of its files."""
+    views: dict[str, int]
+    """The rows of each view that has been read from all its files."""
+    duplicate_keys: int
+    """How many keys occur in it more than once."""
     snapshot: bool
     live: bool
     """Whether the table holds it. A batch whose correction failed is both failed and live."""
     operation: int
-    """The number of the operation that gave it its status."""
+    """The number of its last operation."""
     attempts: int
     """How often that operation was started."""
     seconds: float | None

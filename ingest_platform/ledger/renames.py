@@ -11,6 +11,7 @@ _table = schema.renames
 
 
 class Rename(NamedTuple):
+    view: str
     old: str
     new: str
     after: int
@@ -19,17 +20,23 @@ class Rename(NamedTuple):
 
 def of_entity(db: Connection, entity: str) -> list[Rename]:
     c = _table.c
+    query = select(c.view, c.old, c.new, c.after).where(c.entity == entity).order_by(c.id)
+    return [Rename(*row) for row in db.execute(query)]
+
+
+def are_declared(entity: Entity) -> list[tuple[str, str, str]]:
     return [
-        Rename(*row)
-        for row in db.execute(select(c.old, c.new, c.after).where(c.entity == entity).order_by(c.id))
+        (view, column.renamed_from, name)
+        for view, layout in entity.layouts.items()
+        for name, column in layout.columns.items()
+        if column.renamed_from
     ]
 
 
 def note(db: Connection, entity: Entity, after: int) -> None:
     """Record the entity's `renamed_from`s that are new."""
     known = of_entity(db, entity.id)
-    for name, column in entity.columns.items():
-        if old := column.renamed_from:
-            about_it = [(each.old, each.new) for each in known if old in (each.old, each.new)]
-            if about_it[-1:] != [(old, name)]:
-                db.execute(insert(_table), {"entity": entity.id, "old": old, "new": name, "after": after})
+    for view, old, new in are_declared(entity):
+        about_it = [each[:3] for each in known if each.view == view and old in (each.old, each.new)]
+        if about_it[-1:] != [(view, old, new)]:
+            db.execute(insert(_table), {"entity": entity.id, **Rename(view, old, new, after)._asdict()})

@@ -1,13 +1,24 @@
 """Checks on an operation as a whole, made after its rows are read and before it commits."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ingest_platform.config import Entity
 from ingest_platform.errors import BadData, some
+from ingest_platform.ledger.entries import PastEntry
 from ingest_platform.loading.plan import Plan
+from ingest_platform.storage import Archive
 
 _SMALLEST_GUARDED_SNAPSHOT = 100
+
+
+def check_archived(archive: Archive, needed: Iterable[PastEntry]) -> None:
+    if pruned := [entry for entry in needed if not archive.has(entry.digest)]:
+        files = some(f"{entry.path} of batch {entry.batch}" for entry in pruned)
+        raise BadData(
+            f"This needs files that are no longer in the archive: {files}. "
+            "Nothing was changed. Load those files again, or put the archive back from a backup."
+        )
 
 
 def check_rejects(entity: Entity, plan: Plan, examples: Mapping[int, list[str]], trial: bool = False) -> None:

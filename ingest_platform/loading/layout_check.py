@@ -1,12 +1,11 @@
 """Faults in an entity's rules that only the engines can find, such as a wrong expression."""
 
 from ingest_platform.config import Entity
+from ingest_platform.conform import check_layout
 from ingest_platform.errors import ConfigError
 
 
 def check_entity(entity: Entity) -> None:
-    from ingest_platform import conform
-
     place = f"sources/{entity.system}.yaml, entities.{entity.name}"
-    if faults := getattr(conform, "check_layout", lambda _: [])(entity):
+    if faults := check_layout(entity):
         raise ConfigError("\n".join(f"{'.'.join([place, *keys])}: {message}" for keys, message in faults))

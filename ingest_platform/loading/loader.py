@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 from ingest_platform.config import Entity, ProjectConfig
 from ingest_platform.errors import ConfigError, IngestError, Unavailable
-from ingest_platform.ledger import Ledger, Operation, operations, renames
-from ingest_platform.loading.attempt import Attempt, record_commit
+from ingest_platform.ledger import Ledger, Operation, operations
+from ingest_platform.loading.attempt import Attempt
 from ingest_platform.loading.layout_check import check_entity
+from ingest_platform.loading.settling import Settled, settle
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage import Archive
 from ingest_platform.targets import adapter_for
@@ -53,7 +54,7 @@ class Loader:
             try:
                 lock.enter_context(self._ledger.lock(entity_id, what, patient=False))
             except Unavailable:
-                self._disconnect()
+                self.disconnect()
                 lock.enter_context(self._ledger.lock(entity_id, what))
             try:
                 self._load_queue(entity)
@@ -63,57 +64,48 @@ class Loader:
 
     def _load_queue(self, entity: Entity) -> None:
         with self._ledger.reading() as db:
-            queue, outdated = operations.unfinished(db, entity.id), operations.columns_changed(db, entity)
-            meter = Meter(
-                self._progress, f"Loading {entity.id}", operations.size_of(db, [o.id for o in queue])
-            )
-        if not (queue or outdated):
+            queue, behind = operations.unfinished(db, entity.id), operations.tables_are_behind(db, entity)
+        if not (queue or behind):
             return
         check_entity(entity)
-        receipt = self._settle(entity, queue)
-        for operation in queue:
-            if operation.state != "committed" and Attempt(
-                self._ledger, self._archive, entity, operation, meter
-            ).run(self._connect(), receipt):
-                receipt = operation.token
-            self.finished.append(operation)
-
-    def _settle(self, entity: Entity, queue: list[Operation]) -> str | None:
-        """Agree with the target on what has committed, ready the table, and return the last receipt."""
-        warehouse = self._connect()
-        receipt = warehouse.last_receipt(entity)
-        if queue and receipt == queue[0].token:
+        follow = [] if queue else [Operation(entity=entity.id, kind="follow", origin="command")]
+        settled = settle(self._ledger, self.connect(), entity, queue or follow)
+        self.finished += [operation for operation in queue if operation.state == "committed"]
+        queue = [operation for operation in queue if operation.state != "committed"]
+        if settled.lossy:
+            queue = self._replay_first(queue, settled.lossy)
+        elif follow:
             with self._ledger.writing() as db:
-                record_commit(db, queue[0])
+                operations.queue(db, follow[0], [], [])
+            queue = follow
         with self._ledger.reading() as db:
-            last = operations.last_committed(db, entity.id)
-            previous = operations.last_configuration(db, entity.id) or entity
-        has_table = warehouse.has_table(entity)
-        if has_table and receipt is not None and last and receipt == last.token:
-            warehouse.follow_configuration(entity, previous)
-            self._note_renames(entity, last)
-            return receipt
-        if has_table and warehouse.has_rows(entity):
-            raise Unavailable(
-                f"The table {entity.id} is not as the ledger left it: something else filled it, or one of "
-                "the two was replaced by an older copy. Put back the ledger or warehouse that belongs with "
-                "the other, or rename the table; the next load then builds it from the live batches."
-            )
-        if queue:
-            warehouse.start_afresh(entity)
-            self._note_renames(entity, last)
-        return None
+            meter = Meter(self._progress, f"Loading {entity.id}", operations.size_of(db, queue))
+        for operation in queue:
+            committed = Attempt(self._ledger, self._archive, entity, operation).run(self, settled, meter)
+            self.finished.append(operation)
+            if committed:
+                settled = Settled(operation.token, entity)
+            elif settled.lossy and operation is not queue[-1]:
+                raise settled.lossy
+            elif operation.kind == "follow":
+                raise ConfigError(f"The tables of {entity.id} cannot follow the YAML. {operation.error}")
 
-    def _note_renames(self, entity: Entity, last: Operation | None) -> None:
-        if last and any(column.renamed_from for column in entity.columns.values()):
-            with self._ledger.writing() as db:
-                renames.note(db, entity, last.number)
+    def _replay_first(self, queue: list[Operation], lossy: ConfigError) -> list[Operation]:
+        """The operations ahead of a replay of everything wait for the very table that it builds."""
+        replay = next((each for each in queue if each.kind == "replay" and each.whole_batch), None)
+        if replay is None:
+            raise lossy
+        others = [operation for operation in queue if operation is not replay]
+        with self._ledger.writing() as db:
+            for operation in others:
+                operations.send_to_back(db, operation)
+        return [replay, *others]
 
-    def _connect(self) -> Warehouse:
+    def connect(self) -> Warehouse:
         if self._unreachable:
             raise self._unreachable
         if self._warehouse and time.monotonic() - self._connected_at > _TURN_SECONDS:
-            self._disconnect()
+            self.disconnect()
             time.sleep(_PAUSE_SECONDS)
         if self._warehouse is None:
             try:
@@ -126,13 +118,13 @@ class Loader:
             self._connected_at: float = time.monotonic()
         return self._warehouse
 
-    def _disconnect(self) -> None:
+    def disconnect(self) -> None:
         self._warehouse = None
         self._connection.close()
 
     def _put_back(self, entity_id: str) -> None:
         """Its outcome stays with it, because the target may have committed it all the same."""
-        self._disconnect()
+        self.disconnect()
         with self._ledger.writing() as db:
             for operation in operations.unfinished(db, entity_id):
                 if operation.state == "loading":

@@ -11,39 +11,112 @@ from sqlalchemy import Connection
 
 from ingest_platform.ledger import Operation, batches, entries
 from ingest_platform.ledger.entries import COMMITTED, PastEntry
+from ingest_platform.ledger.records import EntryState, Kind
+from ingest_platform.loading.chosen import as_replayed, to_replay, with_their_snapshots
+from ingest_platform.storage import Archive
 
 
 @dataclass
 class Plan:
     own: list[PastEntry]
-    """The operation's entries, as they will be once it commits."""
+    """The operation's entries and those that it replays, as they will be once it commits."""
     replaced: list[PastEntry] = field(default_factory=list)
+    reverted: list[PastEntry] = field(default_factory=list)
+    replayed: list[PastEntry] = field(default_factory=list)
+    """As they are before the replay."""
     superseded: list[PastEntry] = field(default_factory=list)
     restored: list[PastEntry] = field(default_factory=list)
+    floor: int | None = None
+    moves_floor: bool = False
     empties_table: bool = False
+    rebuilds: bool = False
+    """The tables start empty, and everything live is read again."""
+    is_first: bool = False
+    only_appends: bool = False
+    """Nothing leaves, and what comes is later than all that is there."""
     snapshots: dict[int, tuple[int, int]] = field(default_factory=dict)
     """For each snapshot that it writes to, by rank: the rows that stay in it, and the previous one's rows."""
 
     @property
+    def gone(self) -> set[int]:
+        return {entry.id for entry in (*self.replaced, *self.reverted, *self.replayed)}
+
+    @property
     def leaving(self) -> list[PastEntry]:
-        return [e for e in (*self.replaced, *self.superseded) if e.state == "live" and e.has_rows]
+        found = (*self.replaced, *self.reverted, *self.replayed, *self.superseded)
+        return [entry for entry in found if entry.state == "live" and entry.has_rows]
+
+    @property
+    def coming(self) -> list[PastEntry]:
+        return [e for e in (*(own for own in self.own if own.state == "live"), *self.restored) if e.has_rows]
+
+    @property
+    def to_read_again(self) -> list[PastEntry]:
+        return [entry for entry in (*self.replayed, *self.restored) if entry.has_rows]
+
+    @property
+    def moves(self) -> dict[EntryState, list[PastEntry]]:
+        """Other operations' entries, by the state that they go to."""
+        return {
+            "replaced": self.replaced,
+            "reverted": self.reverted,
+            "superseded": self.superseded,
+            "live": self.restored,
+        }
+
+    @property
+    def lowest(self) -> int | None:
+        """The lowest rank at which anything is added, changed or taken away."""
+        return min(
+            (e.rank for e in (*self.own, *self.replaced, *self.reverted) if e.rank is not None), default=None
+        )
+
+    @property
+    def rows_in(self) -> int:
+        return sum(entry.rows_loaded for entry in self.coming)
+
+    @property
+    def rows_out(self) -> int:
+        return sum(entry.rows_loaded for entry in self.leaving)
+
+    def changes(self, kind: Kind) -> dict[int, str]:
+        """What happens to each batch whose rows change, for those who follow the tables."""
+        left = {entry.batch for entry in self.leaving}
+        changes = dict.fromkeys(left, "superseded") | {
+            entry.batch: "changed" for entry in self.replaced if entry.batch in left
+        }
+        changes |= {entry.batch: "reverted" for entry in self.reverted}
+        changes |= {entry.batch: "restored" for entry in self.restored if entry.has_rows}
+        for entry in self.own:
+            if entry.state == "live" and entry.has_rows:
+                changes[entry.batch] = (
+                    "replayed" if kind == "replay" else "changed" if entry.batch in left else "loaded"
+                )
+        return changes
 
 
-def make_plan(db: Connection, operation: Operation, rebuild: bool) -> Plan:
-    """With `rebuild` the table is empty, and everything live is read again."""
+def make_plan(db: Connection, archive: Archive, operation: Operation, rebuild: bool) -> Plan:
     entity, own = operation.entity, entries.of_operation(db, operation.id)
     near = {entry.batch for entry in own} | {e.takes_over for e in own if e.takes_over is not None}
-    held = [entry for entry in entries.of_batches(db, entity, near) if entry.state in COMMITTED]
-    positions = batches.positions(db, entity, {entry.batch for entry in own})
-
-    replaced = _restated(db, operation, own, held)
-    if operation.snapshot:
-        replaced += _as_snapshot(db, operation, own, held, max(positions.values()))
+    past = entries.of_batches(db, entity, near)
+    held = [entry for entry in past if entry.state in COMMITTED]
+    plan = Plan(own, rebuilds=rebuild)
+    if operation.kind == "load":
+        positions = batches.positions(db, entity, {entry.batch for entry in own})
+        replaced = _restated(db, operation, own, held)
+        if operation.snapshot:
+            replaced += _as_snapshot(db, operation, own, held, max(positions.values()))
+        else:
+            replaced += _as_increment(db, operation, own, held, {e.id for e in replaced}, positions)
+        plan.replaced = list({entry.id: entry for entry in replaced}.values())
+    elif operation.kind == "revert":
+        plan.reverted = with_their_snapshots(db, entity, held)
     else:
-        replaced += _as_increment(db, operation, own, held, {e.id for e in replaced}, positions)
-    plan = Plan(own, replaced=list({entry.id: entry for entry in replaced}.values()))
-    _move_floor(db, entity, plan, rebuild)
-    _measure_snapshots(db, entity, plan)
+        plan.replayed = to_replay(db, archive, operation, past)
+        plan.own = own + as_replayed(db, operation, plan.replayed)
+    _move_floor(db, operation, plan)
+    if operation.kind == "load":
+        _measure_snapshots(db, entity, plan)
     return plan
 
 
@@ -113,8 +186,8 @@ def _is_loaded_as(entry: PastEntry, last: PastEntry) -> bool:
     return entry.digest == last.digest and read_alike and not entry.repeats
 
 
-def _move_floor(db: Connection, entity: str, plan: Plan, rebuild: bool) -> None:
-    gone = {entry.id for entry in plan.replaced}
+def _move_floor(db: Connection, operation: Operation, plan: Plan) -> None:
+    entity, gone = operation.entity, plan.gone
 
     def remaining(found: list[PastEntry]) -> list[PastEntry]:
         return [entry for entry in found if entry.id not in gone]
@@ -122,11 +195,15 @@ def _move_floor(db: Connection, entity: str, plan: Plan, rebuild: bool) -> None:
     newest = entries.last_snapshot(db, entity, without=())
     before = _rank(newest)
     staying = remaining(newest) or (entries.last_snapshot(db, entity, without=gone) if newest else [])
-    floor = _rank([*staying, *(entry for entry in plan.own if entry.snapshot)])
+    floor = plan.floor = _rank([*staying, *(entry for entry in plan.own if entry.snapshot)])
+    plan.moves_floor = floor != before
 
     for entry in plan.own:
-        entry.state = "live" if floor is None or (entry.rank or 0) >= floor else "superseded"
-        if entry.state == "superseded":
+        if entry.rank is None:
+            entry.state = "noted"
+        else:
+            entry.state = "live" if floor is None or entry.rank >= floor else "superseded"
+        if entry.state == "superseded" and operation.kind == "load":
             entry.warnings.append(
                 "Superseded on arrival by a newer snapshot. It is archived, and not in the table."
             )
@@ -135,8 +212,10 @@ def _move_floor(db: Connection, entity: str, plan: Plan, rebuild: bool) -> None:
         plan.empties_table = not remaining(entries.ranked(db, entity, "live", floor, None))
     elif floor != before:
         plan.restored = remaining(entries.ranked(db, entity, "superseded", floor, before))
-    if rebuild:
+    if plan.rebuilds:
         plan.restored += remaining(entries.ranked(db, entity, "live", floor, None))
+    plan.only_appends = not (gone or plan.moves_floor or entries.any_live(db, entity, plan.lowest))
+    plan.is_first = plan.only_appends and not entries.any_live(db, entity)
 
 
 def _measure_snapshots(db: Connection, entity: str, plan: Plan) -> None:

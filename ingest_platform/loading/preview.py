@@ -10,6 +10,8 @@ from ingest_platform.loading.trial import Trial
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage.archive import PassThrough
 from ingest_platform.targets import adapter_for
+from ingest_platform.targets.stage import table_of
+from ingest_platform.targets.table_changes import table_changes
 from ingest_platform.targets.warehouse import Warehouse
 
 
@@ -38,9 +40,13 @@ def preview(
         warehouse = Warehouse(adapter, connection)
         for entity, plan in zip(chosen, plans, strict=True):
             check_entity(entity)
-            if (previous := operations.last_configuration(db, entity.id)) and warehouse.has_table(entity):
+            if (previous := operations.last_configuration(db, entity.id)) and warehouse.columns(
+                table_of(entity)
+            ):
                 try:
-                    plan.changes = [change.description for change in warehouse.changes(entity, previous)]
+                    plan.changes = [
+                        change.description for change in table_changes(warehouse, entity, previous)
+                    ]
                 except ConfigError as refusal:
                     plan.refusal = str(refusal)
             else:

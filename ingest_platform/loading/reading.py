@@ -1,45 +1,61 @@
 """Reads entries' files from the archive, for a load and for a trial alike."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import pyarrow as pa
 
-from ingest_platform.config import Layout
+from ingest_platform.config import Entity
 from ingest_platform.conform import ConformedFile
 from ingest_platform.errors import BadData, IngestError
 from ingest_platform.formats import Source
 from ingest_platform.ledger import Entry
+from ingest_platform.loading.stream import Rows
 from ingest_platform.storage import Archive, Content
+
+# From these sizes on, parsing takes seconds and far longer than writing.
+_SLOW_FROM_BYTES = {"excel": 8 << 20, "xml": 64 << 20, "avro": 64 << 20, "bz2": 16 << 20}
+
+
+def is_slow(entity: Entity, found: Iterable[Entry]) -> bool:
+    share = 0.0
+    for entry in found:
+        bzip2 = entry.options.compression == "bzip2" or entry.path.lower().endswith(".bz2")
+        share += (
+            entry.has_rows * entry.size / _SLOW_FROM_BYTES.get("bz2" if bzip2 else entity.format, math.inf)
+        )
+    return share >= 1
 
 
 def read_entry(
     archive: Archive,
     entry: Entry,
-    layout: Layout,
+    entity: Entity,
     on_rejects: Callable[[pa.RecordBatch], object] = lambda rejects: None,
     on_progress: Callable[[int], object] = lambda size: None,
     fresh: bool = False,
-) -> Iterator[pa.RecordBatch]:
+) -> Rows:
     """Yields its good rows, then notes the counts and warnings on the entry.
 
     A `fresh` copy was hashed a moment ago as it was written, so it is not hashed again.
     """
     digest = entry.digest or ""
     archive.verify(Content(digest, entry.size), entry.path, thorough=not fresh)
-    if layout.protected:
+    if entity.protected:
         archive.seal(digest)
     source = Source(entry.path, partial(archive.open, digest), entry.size, entry.options)
     file = ConformedFile(
-        source, layout, on_rejects, on_progress, key=archive.key if layout.protected else None
+        source, entity, on_rejects, on_progress, key=archive.key if entity.protected else None
     )
     try:
-        yield from file
+        for rows in file:
+            yield "", rows
     except (IngestError, OSError, MemoryError):
         raise
     except Exception as error:
         # Left queued, a file that trips the reader would hold up its entity for ever.
-        cause = type(error).__name__ if layout.protected else repr(error)
+        cause = type(error).__name__ if entity.protected else repr(error)
         raise BadData(
             f"{entry.path} could not be read, through a fault in ingest-platform: {cause}. Please report it."
         ) from None

@@ -80,11 +80,13 @@ def read_rejects(ledger: Ledger, archive: Archive, entity: str, batch: int) -> p
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    files = defaultdict(list)
+    files: dict[int, list[str]] = defaultdict(list)
     with ledger.reading() as db:
-        for entry in batches.shown_entries(entries.of_batches(db, entity, [batch]))[1]:
+        held = entries.of_batches(db, entity, [batch])
+        for entry in batches.shown_entries(held)[1]:
             if entry.rows_rejected:
-                files[entry.operation_id].append(entry.path)
+                # A failed replay has no file of its own.
+                files[entry.read_by] += [entry.path] if entry.path else [each.path for each in held]
         stored = {operation_id: operations.get(db, operation_id).rejects for operation_id in files}
     found = []
     for operation_id, digest in stored.items():

@@ -1,51 +1,92 @@
-"""Reads files whose rows come back into the table, with the configuration that they first had."""
+"""Reads files whose rows are needed again, with the configuration that they first had."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 
-import pyarrow as pa
-from sqlalchemy import Connection
-
-from ingest_platform.config import DataType, Entity
+from ingest_platform.config import Entity, Layout
 from ingest_platform.errors import BadData
-from ingest_platform.ledger import operations, renames
+from ingest_platform.ledger import Ledger, operations, renames
 from ingest_platform.ledger.entries import PastEntry
+from ingest_platform.loading.eras import Era
+from ingest_platform.loading.guards import check_archived
 from ingest_platform.loading.reading import read_entry
+from ingest_platform.loading.stream import Rows, with_lineage, write_rows
 from ingest_platform.storage import Archive
+from ingest_platform.targets.adapter import Table
+from ingest_platform.targets.stage import table_of
 from ingest_platform.targets.table_changes import holds_every_value
+from ingest_platform.targets.warehouse import Warehouse
 
 
 class Restoring:
-    def __init__(self, db: Connection, archive: Archive, entity: Entity, found: list[PastEntry]) -> None:
-        self._archive, self._entity = archive, entity
-        self._first = {d: operations.configuration(db, d) for d in {e.configuration for e in found} if d}
-        self._renames = renames.of_entity(db, entity.id) if found else []
+    def __init__(self, ledger: Ledger, archive: Archive, warehouse: Warehouse, entity: Entity) -> None:
+        self._ledger, self._archive, self._warehouse, self._entity = ledger, archive, warehouse, entity
 
-    def rows(self, entry: PastEntry, table: Mapping[str, DataType]) -> Iterator[pa.RecordBatch]:
-        """Rows under the names and within the types that the table has today."""
-        first = self._first[entry.configuration or ""]
-        declared = {name.lower(): column for name, column in self._entity.columns.items()}
-        stored = {name.lower() for name in table}
-        columns, gone = {}, []
-        for name, column in first.columns.items():
-            today = self._name_today(name, entry).lower()
-            current = declared.get(today, column)
-            fits = holds_every_value(current.type, column.type) and current.protect == column.protect
-            columns[name] = column if fits else current.model_copy(update={"source": column.source})
-            gone += [name] * (today not in stored)
-        again = copy(entry)
-        for rows in read_entry(self._archive, again, first.model_copy(update={"columns": columns})):
-            rows = rows.drop_columns(gone)
-            yield rows.rename_columns([self._name_today(name, entry) for name in rows.schema.names])
+    def restore(self, found: Sequence[PastEntry], into: Table | None = None) -> None:
+        """Write their rows to the entity's tables, or those of its own table `into` another."""
+        if not (found := [entry for entry in found if entry.has_rows]):
+            return
+        check_archived(self._archive, found)
+        with self._ledger.reading() as db:
+            first = {
+                d: operations.configuration(db, d) for d in {entry.configuration for entry in found} if d
+            }
+        views = {view for entity in first.values() for view in entity.layouts}
+        stored = {view: self._warehouse.columns(table_of(self._entity, view)) for view in views}
+        names = {view: {name.lower() for name in columns} for view, columns in stored.items() if columns}
+
+        def rows() -> Rows:
+            for entry in found:
+                yield from with_lineage(
+                    self._rows(entry, first[entry.configuration or ""], names, into), entry
+                )
+
+        write_rows(
+            self._warehouse, self._entity, rows(), sum(entry.size for entry in found), into, typed=True
+        )
+
+    def archived_tail(self, eras: list[Era]) -> list[Era]:
+        """The last eras, as far back as none has a pruned file."""
+        whole = [all(self._archive.has(e.digest) for e in era.entries if e.has_rows) for era in eras]
+        return eras[len(whole) - [*reversed(whole), False].index(False) :]
+
+    def _rows(self, entry: PastEntry, first: Entity, stored: dict[str, set[str]], into: Table | None) -> Rows:
+        """Rows under the names and within the types that the tables have today."""
+        again, layouts = (
+            copy(entry),
+            {view: self._fitted(view, each, entry) for view, each in first.layouts.items()},
+        )
+        for view, rows in read_entry(self._archive, again, first.with_layouts(layouts)):
+            if view in stored:
+                names = {name: self._name_today(view, name, entry) for name in rows.schema.names}
+                declared = names if into else layouts[view].columns
+                rows = rows.drop_columns(
+                    [name for name in declared if names[name].lower() not in stored[view]]
+                )
+                yield view, rows.rename_columns([names[name] for name in rows.schema.names])
         if again.rows_loaded != entry.rows_loaded:
             raise BadData(
-                f"{entry.path} of batch {entry.batch} must come back into the table, but gives "
-                f"{again.rows_loaded:,} of its {entry.rows_loaded:,} rows. "
-                "Declare its columns as they were, and retry."
+                f"{entry.path} of batch {entry.batch} is needed again, but gives {again.rows_loaded:,} "
+                f"of its {entry.rows_loaded:,} rows. Declare its columns as they were, and retry."
             )
 
-    def _name_today(self, name: str, entry: PastEntry) -> str:
+    def _fitted(self, view: str, first: Layout, entry: PastEntry) -> Layout:
+        today = {name.lower(): c for name, c in self._entity.layouts.get(view, first).columns.items()}
+        columns = {}
+        for name, column in first.columns.items():
+            current = today.get(self._name_today(view, name, entry).lower(), column)
+            fits = holds_every_value(current.type, column.type) and current.protect == column.protect
+            columns[name] = column if fits else current.model_copy(update={"source": column.source})
+        return first.model_copy(update={"columns": columns})
+
+    def _name_today(self, view: str, name: str, entry: PastEntry) -> str:
         for rename in self._renames:
-            if entry.number <= rename.after and rename.old.lower() == name.lower():
+            if rename.view == view and entry.number <= rename.after and rename.old.lower() == name.lower():
                 name = rename.new
         return name
+
+    @cached_property
+    def _renames(self) -> list[renames.Rename]:
+        with self._ledger.reading() as db:
+            return renames.of_entity(db, self._entity.id)

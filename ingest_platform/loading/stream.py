@@ -1,21 +1,76 @@
 """Rows on their way from the archive to the target, read and written at the same time."""
 
 import queue
+import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 
+from ingest_platform.config import Entity
+from ingest_platform.errors import BadData
+from ingest_platform.ledger import Entry
+from ingest_platform.storage import Archive
+from ingest_platform.targets.adapter import Table
+from ingest_platform.targets.stage import LINEAGE, TEXT, table_of
+from ingest_platform.targets.warehouse import Warehouse
+
+Rows = Generator[tuple[str, pa.RecordBatch], None, None]
+"""Rows, each batch of them with the name of its view. The entity's own table has the empty name."""
 _AHEAD = 4
 
 
-def pump(rows: Generator[pa.RecordBatch, None, None], write: Callable[[pa.RecordBatchReader], None]) -> None:
-    """Call `write` once for each stretch of rows with one schema, and raise whatever reading them raised."""
-    ready: queue.Queue[pa.RecordBatch | None] = queue.Queue(_AHEAD)
+def with_lineage(found: Rows, entry: Entry) -> Rows:
+    batch, name = pa.scalar(entry.batch, pa.int64()), pa.scalar(entry.path, pa.string())
+    for view, rows in found:
+        rows = rows.append_column("stg_batch_id", pa.repeat(batch, len(rows)))
+        yield view, rows.append_column("stg_file_name", pa.repeat(name, len(rows)))
+
+
+def write_rows(
+    warehouse: Warehouse,
+    entity: Entity,
+    rows: Rows,
+    size: int,
+    into: Table | None = None,
+    typed: bool = False,
+) -> None:
+    """Columns that a file brings and nobody declared are added as text. `typed` rows may have older ones."""
+
+    def write(view: str, stretch: pa.RecordBatchReader) -> None:
+        table, layout = into or table_of(entity, view), entity.layouts.get(view)
+        known = {name.lower() for name in (*(layout.columns if layout else ()), *LINEAGE)}
+        if new := [name for name in stretch.schema.names if name.lower() not in known]:
+            present = {name.lower(): kind for name, kind in (warehouse.columns(table) or {}).items()}
+            for name in new:
+                if name.lower() not in present:
+                    warehouse.run(warehouse.sql.add_column(table, name, TEXT))
+                elif present[name.lower()] != TEXT and not typed:
+                    raise BadData(
+                        f"A file has the column {name}, which the table holds as {present[name.lower()]}. "
+                        "Declare it again with that type, and retry."
+                    )
+        warehouse.append(table, stretch, size)
+
+    _pump(rows, write)
+
+
+@contextmanager
+def spooled(rows: Rows, archive: Archive) -> Iterator[Rows]:
+    """Read all the rows now, into a file that has no name and so outlives no process."""
+    with tempfile.TemporaryFile(dir=archive.scratch().parent) as file:
+        written = [(view, batch.schema, file.write(batch.serialize())) for view, batch in rows]
+        file.seek(0)
+        yield ((view, pa.ipc.read_record_batch(file.read(size), schema)) for view, schema, size in written)
+
+
+def _pump(rows: Rows, write: Callable[[str, pa.RecordBatchReader], None]) -> None:
+    """Call `write` for each stretch of rows with one view and schema, and raise whatever reading raised."""
+    ready: queue.Queue[tuple[str, pa.RecordBatch] | None] = queue.Queue(_AHEAD)
     stop = threading.Event()
     faults: list[BaseException] = []
-    head: pa.RecordBatch | None
+    head: tuple[str, pa.RecordBatch] | None
 
     def read() -> None:
         try:
@@ -30,10 +85,10 @@ def pump(rows: Generator[pa.RecordBatch, None, None], write: Callable[[pa.Record
             rows.close()
             ready.put(None)
 
-    def stretch(schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def stretch(view: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         nonlocal head
-        while head is not None and head.schema == schema:
-            yield head
+        while head is not None and (head[0], head[1].schema) == (view, schema):
+            yield head[1]
             head = ready.get()
 
     reader = threading.Thread(target=read, name="conform", daemon=True)
@@ -41,7 +96,8 @@ def pump(rows: Generator[pa.RecordBatch, None, None], write: Callable[[pa.Record
     try:
         head = ready.get()
         while head is not None:
-            write(pa.RecordBatchReader.from_batches(head.schema, stretch(head.schema)))
+            view, schema = head[0], head[1].schema
+            write(view, pa.RecordBatchReader.from_batches(schema, stretch(view, schema)))
     finally:
         stop.set()
         while reader.is_alive():

@@ -1,8 +1,9 @@
 """What a load would do, found without changing anything: `ingest load --dry-run` and `ingest plan`."""
 
+from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import groupby
 
 import pyarrow as pa
 from sqlalchemy import Connection
@@ -32,7 +33,7 @@ class Trial:
 
     def add(self, db: Connection, operation: Operation) -> None:
         """The operation is queued in a transaction that the caller rolls back."""
-        self._planned.append((operation, make_plan(db, operation, rebuild=False)))
+        self._planned.append((operation, make_plan(db, self._archive, operation, rebuild=False)))
 
     def add_archived(self, operation: Operation, entry: PastEntry) -> None:
         entry.warnings, entry.has_rows, entry.rows_loaded, entry.rows_rejected = [], True, 0, 0
@@ -65,17 +66,40 @@ class Trial:
         except BadData as fault:
             error = str(fault)
 
-        leaving = sum(entry.rows_loaded for entry in plan.leaving)
-        effect = [f"It takes the place of {leaving:,} rows."]
-        found = sorted(plan.own, key=lambda entry: entry.batch)
+        outcomes: list[tuple[PastEntry, str]] = [
+            (entry, entry.state) for entry in plan.own if entry.state != "noted"
+        ]
+        if operation.kind != "load":
+            moved = [(replace(e, warnings=[]), state) for state, found in plan.moves.items() for e in found]
+            outcomes = [*outcomes, *moved] if not error else outcomes or [(e, "failed") for e in plan.own]
+        effect = [f"It takes the place of {plan.rows_out:,} rows."] * bool(plan.rows_out and not error)
+        by_batch = defaultdict(list)
+        for entry, state in sorted(outcomes, key=lambda each: (each[0].batch, each[1] != "live")):
+            by_batch[entry.batch].append((entry, state))
         return [
-            _as_batch(operation, list(own), error, effect if leaving and not error else [])
-            for _, own in groupby(found, key=lambda entry: entry.batch)
+            _as_batch(
+                operation,
+                [e for e, state in own if state == own[0][1]],
+                own[0][1],
+                error,
+                effect * (operation.kind == "load"),
+            )
+            for own in by_batch.values()
         ]
 
 
-def _as_batch(operation: Operation, own: list[PastEntry], error: str | None, notes: list[str]) -> Batch:
-    status: Status = "failed" if error else "loaded" if own[0].state == "live" else "superseded"
+def _as_batch(
+    operation: Operation, own: list[PastEntry], state: str, error: str | None, notes: list[str]
+) -> Batch:
+    status: Status = (
+        "failed"
+        if error
+        else "loaded"
+        if state == "live"
+        else "reverted"
+        if state == "reverted"
+        else "superseded"
+    )
     return Batch(
         entity=operation.entity,
         batch=own[0].batch,
@@ -84,9 +108,11 @@ def _as_batch(operation: Operation, own: list[PastEntry], error: str | None, not
         rows_rejected=sum(entry.rows_rejected for entry in own),
         error=error,
         warnings=[warning for entry in own for warning in entry.warnings] + notes,
-        files=[entry.path for entry in own],
+        files=[entry.path for entry in own if entry.path],
         size=sum(entry.size for entry in own),
-        snapshot=operation.snapshot,
+        views={},
+        duplicate_keys=0,
+        snapshot=any(entry.snapshot for entry in own),
         live=status == "loaded",
         operation=operation.number,
         attempts=0,

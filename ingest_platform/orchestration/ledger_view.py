@@ -12,7 +12,7 @@ from ingest_platform.errors import IngestError, Unavailable
 from ingest_platform.ledger import Batch, batches, schema
 from ingest_platform.project import Project
 from ingest_platform.targets import adapter_for
-from ingest_platform.targets.statements import stage_table
+from ingest_platform.targets.stage import table_of
 
 UNFINISHED = ("queued", "loading")
 _c = schema.batches.c
@@ -73,7 +73,7 @@ def table_rows(root: Path, entity: Entity) -> int | None:
     """None if there is no table yet, or the warehouse is busy: a figure is not worth waiting for."""
     try:
         with open_project(root, patient=False) as project:
-            table = adapter_for(project.config).table_name(stage_table(entity))
+            table = adapter_for(project.config).table_name(table_of(entity))
             rows: int = project.query(f"SELECT count(*) FROM {table}")[0][0].as_py()
             return rows
     except IngestError:

@@ -106,7 +106,7 @@ class _Tick:
                 # What was started before may have killed its process, so it gets one of its own.
                 if len(queue) > count or any(operation.attempts for operation in queue):
                     continue
-                its_size, its_batches = operations.size_of(db, ids), operations.batches_of(db, ids)
+                its_size, its_batches = operations.size_of(db, queue), operations.batches_of(db, ids)
             if its_size <= size and not ledger_view.is_locked(project, name):
                 count, size = count - len(queue), size - its_size
                 self._own[name] |= its_batches

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from ingest_platform.config import Entity
-from ingest_platform.targets.statements import LINEAGE
+from ingest_platform.targets.stage import LINEAGE
 
 CHECK = "no_failed_batches"
 # No entity's name has a hyphen, so no stage asset can take a source asset's key.

@@ -91,6 +91,9 @@ class Archive:
         key = self.key
         return unseal(self._path(digest, sealed=True).open("rb"), key)
 
+    def has(self, digest: str | None) -> bool:
+        return digest is not None and (self._path(digest).exists() or self._is_sealed(digest))
+
     def verify(self, content: Content, name: str, *, thorough: bool) -> None:
         """Check that the copy has its size and, when thorough, its digest."""
         try:

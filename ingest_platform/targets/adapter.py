@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class Table(NamedTuple):
+    """With no schema, a temporary table of the connection."""
+
     schema: str
     name: str
 
@@ -43,6 +45,8 @@ class Adapter(Protocol):
         """Raise if a load could not connect."""
 
     def quote(self, name: str) -> str: ...
+
+    def literal(self, text: str) -> str: ...
 
     def schema_name(self, schema: str) -> str: ...
 

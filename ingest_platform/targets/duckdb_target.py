@@ -67,18 +67,21 @@ class DuckDBAdapter:
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
     def schema_name(self, schema: str) -> str:
         return f"{self.quote(self._catalog)}.{self.quote(schema)}"
 
     def table_name(self, table: Table) -> str:
-        return f"{self.schema_name(table.schema)}.{self.quote(table.name)}"
+        return f"{self.schema_name(table.schema) if table.schema else 'temp.main'}.{self.quote(table.name)}"
 
     def type_name(self, data_type: DataType) -> str:
         return _TYPES.get(data_type.name) or str(data_type).upper()
 
     def constant(self, text: str) -> str:
         # Compressing the same text three million times takes 0.1 s, and a generated column stores nothing.
-        return f"GENERATED ALWAYS AS ({duckdb.ConstantExpression(text)})"
+        return f"GENERATED ALWAYS AS ({self.literal(text)})"
 
     def append_statement(self, table: Table, streamed: Sequence[str], same: Sequence[str]) -> str:
         names = ", ".join(map(self.quote, [*streamed, *same]))
@@ -91,6 +94,8 @@ class DuckDBAdapter:
         options: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
         if not read_only:
             options["write_buffer_row_group_count"] = 1
+            # Asking about a table that does not exist must not end the transaction.
+            options["default_transaction_invalidation_policy"] = "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE"
         deadline = time.monotonic() + self._wait
         while True:
             try:

@@ -1,18 +1,24 @@
-"""How a stage table follows its entity's columns without losing a value."""
+"""How an entity's tables follow its YAML without losing a value."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ingest_platform.config import DataType, Entity
+from ingest_platform.config import DataType, Entity, Layout
 from ingest_platform.errors import ConfigError
-from ingest_platform.targets.statements import Statements, stage_table
+from ingest_platform.targets.adapter import Table
+from ingest_platform.targets.stage import Stage, derived_tables, stages
+from ingest_platform.targets.warehouse import Warehouse
 
 _INTEGER_DIGITS = {"int": 10, "bigint": 19}
 
 
+class LossyChange(ConfigError):
+    """The table's values cannot be carried over, though the archive can be read again."""
+
+
 class Change(NamedTuple):
     description: str
-    statement: str | None
+    statements: list[str]
 
 
 def holds_every_value(new: DataType, old: DataType) -> bool:
@@ -22,24 +28,53 @@ def holds_every_value(new: DataType, old: DataType) -> bool:
     return new == old or (old.name, new.name) in {("int", "bigint"), ("int", "double"), ("date", "timestamp")}
 
 
-def table_changes(
-    entity: Entity,
-    previous: Entity,
-    existing: Mapping[str, DataType],
-    sql: Statements,
-    has_values: Callable[[str], bool],
-) -> list[Change]:
-    """Raises `ConfigError` for a change that could lose values."""
-    table, changes = stage_table(entity), []
-    present = {name.lower(): kind for name, kind in existing.items()}
+def table_changes(warehouse: Warehouse, entity: Entity, previous: Entity) -> list[Change]:
+    """`previous` is the configuration of the last operation. Changes without statements need one."""
+    changes = []
+    for stage in stages(entity):
+        found, prefix = warehouse.columns(stage.table), f"{stage.view}: " if stage.view else ""
+        if found is None:
+            create = warehouse.sql.create_like_stage(stage, stage.table, stage.columns)
+            changes.append(Change(f"create {stage.table}", create))
+        elif "stg_batch_id" not in found:
+            raise ConfigError(f"{stage.place}: the table {stage.table} is not ours. Rename one of them.")
+        else:
+            last = previous.layouts.get(stage.view, stage.layout)
+            copies = [] if stage.view else [t for t in derived_tables(previous) if warehouse.columns(t)]
+            found_changes = _column_changes(warehouse, stage, last, [stage.table, *copies])
+            changes += [Change(prefix + change.description, change.statements) for change in found_changes]
+    for table in derived_tables(entity):
+        if table not in derived_tables(previous) and "stg_batch_id" not in (
+            warehouse.columns(table) or ["stg_batch_id"]
+        ):
+            raise ConfigError(f"{Stage(entity).place}: the table {table} is not ours. Rename one of them.")
+        if entity.derivation != previous.derivation:
+            changes.append(Change(f"build {table}", []))
+    changes += [Change(f"drop {t}", []) for t in derived_tables(previous) if t not in derived_tables(entity)]
+    if entity.replace_by != previous.replace_by:
+        changes.append(Change("apply `replace_by` to all live batches", []))
+    return changes
+
+
+def _column_changes(
+    warehouse: Warehouse, stage: Stage, previous: Layout, tables: list[Table]
+) -> Iterator[Change]:
+    sql = warehouse.sql
+    present = {name.lower(): kind for name, kind in (warehouse.columns(stage.table) or {}).items()}
     last = {name.lower(): column for name, column in previous.columns.items()}
-    for name, column in entity.columns.items():
-        place = f"sources/{entity.system}.yaml, entities.{entity.name}.columns.{name}"
+
+    def has_values(column: str) -> bool:
+        return any(warehouse.has_rows(table, column) for table in tables)
+
+    for name, column in stage.layout.columns.items():
+        place = f"{stage.place}.columns.{name}"
         now_named, earlier = name, (column.renamed_from or name)
         if earlier.lower() != name.lower() and earlier.lower() in present:
             if name.lower() not in present:
                 now_named = earlier
-                changes.append(Change(f"rename {earlier} to {name}", sql.rename_column(table, earlier, name)))
+                yield Change(
+                    f"rename {earlier} to {name}", [sql.rename_column(t, earlier, name) for t in tables]
+                )
             elif has_values(earlier):
                 raise ConfigError(
                     f"{place}: the table has both {earlier} and {name}, so a rename would lose one. "
@@ -48,19 +83,21 @@ def table_changes(
         old, new = present.get(now_named.lower()), column.stored_type
         was = last.pop(name.lower(), None) or last.pop(earlier.lower(), None)
         if old is None:
-            changes.append(Change(f"add {name} {new}", sql.add_column(table, name, new)))
+            yield Change(f"add {name} {new}", [sql.add_column(table, name, new) for table in tables])
             continue
         protection_differs = column.protect != (was.protect if was else column.protect)
         if (protection_differs or not holds_every_value(new, old)) and has_values(now_named):
             held = f"{old} values, which {new} could change"
             if was and protection_differs:
                 held = f"values loaded with `protect: {was.protect}`" if was.protect else "clear values"
-            raise ConfigError(
-                f"{place}: the table holds {held}. Declare it as it was, or give the column a new name with "
-                f"`source: {now_named}`, which leaves the old values in the old column."
+            raise LossyChange(
+                f"{place}: the table holds {held}. `ingest replay {stage.entity.id} --all` builds the table "
+                f"anew from the archive. Or declare the column as it was, or under a new name with "
+                f"`source: {now_named}`."
             )
         if old != new:
-            changes.append(Change(f"change {name} from {old} to {new}", sql.retype_column(table, name, new)))
-    return changes + [
-        Change(f"keep {name}, which is no longer declared", None) for name in last if name in present
-    ]
+            yield Change(
+                f"change {name} from {old} to {new}", [sql.retype_column(t, name, new) for t in tables]
+            )
+    for name in last.keys() & present.keys():
+        yield Change(f"keep {name}, which is no longer declared", [])

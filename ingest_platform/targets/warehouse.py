@@ -1,108 +1,95 @@
 """What the loader asks of a connected target."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ingest_platform.config import DataType, Entity
-from ingest_platform.errors import BadData
-from ingest_platform.targets.adapter import Adapter, Connection
-from ingest_platform.targets.statements import (
-    LINEAGE,
-    RECEIPT_COLUMNS,
-    RECEIPTS,
-    Statements,
-    stage_columns,
-    stage_table,
-)
-from ingest_platform.targets.table_changes import Change, table_changes
+from ingest_platform.targets.adapter import Adapter, Connection, Table
+from ingest_platform.targets.stage import BOOKKEEPING, CHANGES, Stage
+from ingest_platform.targets.statements import Statements
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_NAMES_PER_DELETE = 500
-_TEXT = DataType("text")
+T = TypeVar("T")
+_VALUES_PER_STATEMENT = 500
 
 
 class Warehouse:
     def __init__(self, adapter: Adapter, connection: Connection) -> None:
-        self._connection, self._sql = connection, Statements(adapter)
-        self.transaction = connection.transaction
+        self._connection, self.sql = connection, Statements(adapter)
+        self.transaction, self.fetch, self.columns = (
+            connection.transaction,
+            connection.execute,
+            connection.columns,
+        )
 
     def prepare(self) -> None:
-        if self._connection.columns(RECEIPTS) is None:
-            self._alter(self._sql.create(RECEIPTS, RECEIPT_COLUMNS))
+        if any(self.columns(table) is None for table in BOOKKEEPING):
+            with self.transaction():
+                self.run(*dict.fromkeys(s for each in BOOKKEEPING.items() for s in self.sql.create(*each)))
+
+    def run(self, *statements: str) -> None:
+        for statement in statements:
+            self._connection.execute(statement)
 
     def last_receipt(self, entity: Entity) -> str | None:
         """The token of the entity's last committed operation."""
-        rows = self._connection.execute(self._sql.last_receipt, [entity.id.lower()])
+        rows = self.fetch(self.sql.last_receipt, [entity.id.lower()])
         return rows[0][0] if rows else None
 
     def add_receipt(self, entity: Entity, number: int, token: str) -> None:
-        self._connection.execute(self._sql.add_receipt, [entity.id.lower(), number, token, datetime.now(UTC)])
+        self.fetch(self.sql.add_receipt, [entity.id.lower(), number, token, datetime.now(UTC)])
 
-    def has_table(self, entity: Entity) -> bool:
-        return self._connection.columns(stage_table(entity)) is not None
+    def add_changes(self, entity: Entity, number: int, changes: Mapping[int, str]) -> None:
+        now = datetime.now(UTC)
+        for part in _parts(sorted(changes.items())):
+            values = [value for change in part for value in (entity.id.lower(), number, *change, now)]
+            self.fetch(self.sql.add_changes(len(part)), values)
 
-    def has_rows(self, entity: Entity) -> bool:
-        return bool(self._connection.execute(self._sql.any_row(stage_table(entity))))
+    def add_positions(self, entity: Entity, positions: Sequence[tuple[int, int, int]]) -> None:
+        """Each batch with its position, and its time in epoch milliseconds."""
+        for part in _parts(positions):
+            values: list[Any] = []
+            for batch, position, instant in part:
+                values += [entity.id.lower(), batch, position, datetime.fromtimestamp(instant / 1000, UTC)]
+            self.fetch(self.sql.add_positions(len(part)), values)
 
-    def start_afresh(self, entity: Entity) -> None:
-        """An empty table and no receipt. The receipts go first, so that none vouches for missing rows."""
-        self._connection.execute(self._sql.delete_receipts, [entity.id.lower()])
-        table, wanted = stage_table(entity), stage_columns(entity)
-        found = self._connection.columns(table)
-        if found != wanted:
-            self._alter([self._sql.drop(table)] * (found is not None) + self._sql.create_stage(entity))
+    def forget(self, entity: Entity) -> None:
+        """All that is noted of the entity, apart from the changes that others follow."""
+        for table in BOOKKEEPING.keys() - {CHANGES}:
+            self.fetch(self.sql.delete_entity(table), [entity.id.lower()])
 
-    def columns(self, entity: Entity) -> dict[str, DataType]:
-        return self._connection.columns(stage_table(entity)) or {}
+    def has_rows(self, table: Table, with_value_in: str | None = None) -> bool:
+        return self.columns(table) is not None and bool(self.fetch(self.sql.any_row(table, with_value_in)))
 
-    def changes(self, entity: Entity, previous: Entity) -> list[Change]:
-        """`previous` is the configuration of the last load."""
+    def recreate(self, stage: Stage, table: Table, columns: Mapping[str, DataType]) -> None:
+        """An empty table with these columns. One that has them already stays, and with it its grants."""
+        found = self.columns(table)
+        if found is not None and list(found.items()) == list(columns.items()):
+            self.run(self.sql.delete_all(table))
+        else:
+            self.run(
+                *[self.sql.drop(table)] * (found is not None),
+                *self.sql.create_like_stage(stage, table, columns),
+            )
 
-        def has_values(column: str) -> bool:
-            return bool(self._connection.execute(self._sql.any_row(stage_table(entity), column)))
-
-        return table_changes(entity, previous, self.columns(entity), self._sql, has_values)
-
-    def follow_configuration(self, entity: Entity, previous: Entity) -> None:
-        if statements := [change.statement for change in self.changes(entity, previous) if change.statement]:
-            self._alter(statements)
-
-    def add_new_columns(self, entity: Entity, names: Iterable[str]) -> None:
-        """Make room, in the open transaction, for text columns that a file brings and nobody declared."""
-        known = {name.lower() for name in (*entity.columns, *LINEAGE)}
-        if new := [name for name in names if name.lower() not in known]:
-            present = {name.lower(): kind for name, kind in self.columns(entity).items()}
-            for name in new:
-                if name.lower() not in present:
-                    self._connection.execute(self._sql.add_column(stage_table(entity), name, _TEXT))
-                elif present[name.lower()] != _TEXT:
-                    raise BadData(
-                        f"A file has the column {name}, which the table holds as {present[name.lower()]}. "
-                        "Declare it again with that type, and retry."
-                    )
-
-    def delete_all(self, entity: Entity) -> None:
-        self._connection.execute(self._sql.delete_all(stage_table(entity)))
-
-    def delete_files(self, entity: Entity, files: Iterable[tuple[int, str]]) -> None:
+    def delete_files(self, table: Table, files: Iterable[tuple[int, str]]) -> None:
         by_batch = defaultdict(list)
         for batch, path in files:
             by_batch[batch].append(path)
         for batch, paths in by_batch.items():
-            for start in range(0, len(paths), _NAMES_PER_DELETE):
-                part = paths[start : start + _NAMES_PER_DELETE]
-                self._connection.execute(
-                    self._sql.delete_files(stage_table(entity), len(part)), [batch, *part]
-                )
+            for part in _parts(paths):
+                self.fetch(self.sql.delete_files(table, len(part)), [batch, *part])
 
-    def append(self, entity: Entity, rows: "pa.RecordBatchReader", size: int) -> None:
-        self._connection.append(stage_table(entity), rows, {"stg_create_time": datetime.now(UTC)}, size)
+    def append(self, table: Table, rows: "pa.RecordBatchReader", size: int) -> None:
+        self._connection.append(table, rows, {"stg_create_time": datetime.now(UTC)}, size)
 
-    def _alter(self, statements: Iterable[str]) -> None:
-        with self.transaction():
-            for statement in statements:
-                self._connection.execute(statement)
+
+def _parts(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (
+        values[start : start + _VALUES_PER_STATEMENT]
+        for start in range(0, len(values), _VALUES_PER_STATEMENT)
+    )

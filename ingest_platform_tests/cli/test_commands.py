@@ -97,7 +97,7 @@ def test_sql_prints_what_a_load_sends(site, monkeypatch):
         site.run()
     printed = site.ingest("sql", "shop.orders").stdout
     lines = "\n".join(line for line in printed.splitlines() if not line.startswith("--"))
-    assert len(duckdb.extract_statements(printed)) == 11
+    assert len(duckdb.extract_statements(printed)) == 15
     assert {part.strip() for part in lines.split(";")[:-1]} <= set(sent)
 
 

@@ -213,15 +213,6 @@ def test_a_b_a_is_three_batches_for_a_keyed_or_snapshot_entity(site, settings, i
     assert (site.ids(), len(site.statuses())) == (ids, 3)
 
 
-def test_a_file_that_was_taken_out_stays_out_while_it_lies_in_landing(site):
-    path = site.drop("a.csv", [1])
-    [batch] = site.run().batches
-    site.project.load("shop.orders", site.write("b.csv", [2]), batch=batch.batch, replace=True)
-    path.write_bytes(path.read_bytes())
-    assert site.run().batches == []
-    assert site.ids() == [2]
-
-
 def test_a_bounded_scan_leaves_a_large_file_for_later(site):
     site.drop("large.csv", range(1000))
     site.drop("small.csv", [1])

@@ -1,23 +1,145 @@
-"""Whatever the order of arrivals, the table equals a fresh load of the live batches."""
+"""Whatever is done in whatever order, each table equals a fresh load of the batches that count."""
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import os
+import random
+from collections import Counter
+from contextlib import suppress
 
-sendings = st.tuples(
-    st.integers(1, 6), st.sampled_from([False, False, True]), st.sampled_from([False] * 4 + [True])
-)
+import pytest
+
+from ingest_platform.loading import attempt
+from ingest_platform_tests.loading.plain_model import PlainModel
+
+ORDERS = "shop.orders"
+SEEDS = int(os.environ.get("SEEDS", 2))
+COLUMNS = {"id": "int", "item": "text", "seen": "int", "gone": "boolean"}
+KEYED = {"key": "id", "delete_marker": "gone"}
+SETTINGS = {
+    "plain": {},
+    "history": KEYED | {"history": True},
+    "ordered": KEYED | {"history": True, "order_by": "seen"},
+    "periods": KEYED | {"replace_by": "item"},
+}
 
 
-@settings(max_examples=25)
-@given(st.lists(sendings, min_size=4, max_size=12))
-def test_the_table_follows_from_the_live_batches(new_site, sent):
-    site, good = new_site(), {}
-    for step, (batch, full, bad) in enumerate(sent):
-        site.send(batch, [step, "x"] if bad else [step], fullscanned=full)
-        assert site.run().ok != bad
-        if not bad:
-            good[batch] = full, step
-        floor = max((batch for batch, (full, _) in good.items() if full), default=0)
-        live = sorted((batch, row) for batch, (_, row) in good.items() if batch >= floor)
-        assert site.placed() == live
-        assert [b.batch for b in site.project.batches() if b.live] == [batch for batch, _ in live]
+class Crash(BaseException):
+    pass
+
+
+class Story:
+    def __init__(self, site, settings, seed, monkeypatch):
+        self.site, self.settings, self.monkeypatch = site, settings, monkeypatch
+        self.chance, self.sent = random.Random(seed), 0
+        self.model = PlainModel("order_by" in settings, "replace_by" in settings)
+        self.failed = {}
+        self.declare()
+
+    def declare(self, **more):
+        self.site.declare(columns=COLUMNS, allow_shrink=True, **self.settings | more)
+
+    def step(self):
+        steps = {
+            self.send: 10,
+            self.send_bad: 1,
+            self.retry: 1,
+            self.revert: 3,
+            self.replay: 2,
+            self.rederive: 0.5,
+        }
+        [step] = self.chance.choices(list(steps), list(steps.values())) if self.model.batches else [self.send]
+        step()
+        return step.__name__
+
+    def send(self, bad=False):
+        """A new batch, a late one or a correction, as its id falls."""
+        pick = self.chance
+        batch = max(self.model.batches, default=0) + 1 if pick.random() < 0.4 else pick.randint(1, 8)
+        rows = [
+            (
+                pick.randint(1, 4),
+                pick.choice(["a", "a", "b", None]),
+                pick.choice([1, 1, 2, None]),
+                pick.random() < 0.2,
+            )
+            for _ in range(pick.randint(0, 4))
+        ]
+        full, self.sent = pick.random() < 0.25, self.sent + 1
+        lines = [",".join("" if value is None else str(value) for value in row) for row in rows] + [
+            "x,,,"
+        ] * bad
+        self.site.send(batch, "\n".join([",".join(COLUMNS), *lines]), fullscanned=full, id=self.sent)
+        self.perhaps_crashing(self.site.run)
+        self.failed.pop(batch, None)
+        if bad:
+            self.failed[batch] = full, rows
+        else:
+            self.model.load(batch, full, rows)
+
+    def send_bad(self):
+        self.send(bad=True)
+
+    def retry(self):
+        """The bad row is let go, and later reads of the file must remember that."""
+        self.declare(max_rejected_percent=100)
+        assert self.site.project.retry(ORDERS, list(self.failed)).ok
+        self.declare()
+        for batch, (full, rows) in self.failed.items():
+            self.model.load(batch, full, rows)
+        self.failed.clear()
+
+    def revert(self):
+        chosen = self.some_batches()
+        self.perhaps_crashing(lambda: self.site.project.revert(ORDERS, chosen))
+        self.model.revert(chosen)
+        for batch in chosen:
+            self.failed.pop(batch, None)
+
+    def replay(self):
+        chosen = self.some_batches() if self.chance.random() < 0.8 else None
+        self.declare(max_rejected_percent=100)
+        self.perhaps_crashing(lambda: self.site.project.replay(ORDERS, chosen))
+        self.declare()
+        self.model.replay(chosen or ())
+
+    def rederive(self):
+        """Tables built in one go must equal those built step by step."""
+        self.site.declare(columns=COLUMNS)
+        assert self.site.run().ok
+        self.declare()
+        assert self.site.run().ok
+
+    def some_batches(self):
+        return self.chance.sample(
+            sorted(self.model.batches), min(len(self.model.batches), self.chance.randint(1, 2))
+        )
+
+    def perhaps_crashing(self, work):
+        """Just before the target's commit, or just after it."""
+        with self.monkeypatch.context() as patch, suppress(Crash):
+            if self.chance.random() < 0.2:
+                patch.setattr(attempt, self.chance.choice(["outcome_of", "record_commit"]), self.crash)
+            work()
+        self.site.run()
+
+    def crash(self, *_):
+        raise Crash
+
+    def check(self):
+        columns = "stg_batch_id, " + ", ".join(COLUMNS)
+        expected = {f"SELECT {columns} FROM shop.orders": self.model.stage()}
+        if "key" in self.settings:
+            expected[f"SELECT {columns} FROM shop.orders_current"] = self.model.current()
+        if "history" in self.settings:
+            sql = f"SELECT {columns}, valid_from_batch, valid_to_batch FROM shop.orders_history"
+            expected[sql] = self.model.history()
+        for sql, rows in expected.items():
+            assert Counter(self.site.rows(sql)) == Counter(rows), sql
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_every_table_follows_from_the_batches(site, monkeypatch, kind, seed):
+    story = Story(site, SETTINGS[kind], f"{kind} {seed}", monkeypatch)
+    for _ in range(30):
+        print(story.step(), story.model.batches, story.model.reverted)
+        story.check()

@@ -36,7 +36,7 @@ def around(function, counts=lambda *_: True):
     return wrapped
 
 event.listen(Engine, "commit", lambda db: db.connection.dbapi_connection.total_changes and step())
-writes = lambda _, sql, *rest: not sql.startswith(("SELECT", "SET", "BEGIN"))
+writes = lambda _, sql, *rest: not sql.startswith(("SELECT", "SET", "BEGIN", "CREATE"))
 DuckDBConnection.execute = around(DuckDBConnection.execute, writes)
 os.replace = around(os.replace)
 for line in sys.stdin:

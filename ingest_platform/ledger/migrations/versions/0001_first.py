@@ -12,6 +12,7 @@ def upgrade() -> None:
         "renames",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("view", sa.Text(), nullable=False),
         sa.Column("old", sa.Text(), nullable=False),
         sa.Column("new", sa.Text(), nullable=False),
         sa.Column("after", sa.BigInteger(), nullable=False),
@@ -41,6 +42,7 @@ def upgrade() -> None:
         sa.Column("batch", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("time", sa.BigInteger()),
+        sa.Column("instant", sa.BigInteger(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("summary", sa.JSON(), nullable=False),
@@ -83,7 +85,10 @@ def upgrade() -> None:
         sa.Column("has_rows", sa.Boolean(), nullable=False),
         sa.Column("rows_loaded", sa.BigInteger(), nullable=False),
         sa.Column("rows_rejected", sa.BigInteger(), nullable=False),
+        sa.Column("views", sa.JSON(), nullable=False),
+        sa.Column("duplicate_keys", sa.BigInteger(), nullable=False),
         sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("read_by", sa.BigInteger(), nullable=False),
         sa.Column("ended_by", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -117,6 +122,8 @@ def upgrade() -> None:
         sa.Column("error", sa.Text()),
         sa.Column("finished_at", sa.BigInteger()),
         sa.Column("seconds", sa.Float()),
+        sa.Column("rows_in", sa.BigInteger()),
+        sa.Column("rows_out", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("operations_by_number", "operations", ["entity", "number"], unique=True)

@@ -1,0 +1,114 @@
+"""What one operation does inside the target's transaction."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Protocol
+
+from ingest_platform.config import Entity
+from ingest_platform.errors import Unavailable
+from ingest_platform.ledger import Ledger, Operation
+from ingest_platform.ledger.entries import PastEntry
+from ingest_platform.loading.derived import Derived
+from ingest_platform.loading.guards import check_archived, check_rejects, check_snapshots
+from ingest_platform.loading.plan import Plan
+from ingest_platform.loading.reading import is_slow, read_entry
+from ingest_platform.loading.rejects import RejectLog
+from ingest_platform.loading.restoring import Restoring
+from ingest_platform.loading.settling import Settled
+from ingest_platform.loading.stream import Rows, spooled, with_lineage, write_rows
+from ingest_platform.progress import Meter
+from ingest_platform.storage import Archive
+from ingest_platform.targets.stage import stages, table_of
+from ingest_platform.targets.warehouse import Warehouse
+
+
+class Target(Protocol):
+    def connect(self) -> Warehouse: ...
+
+    def disconnect(self) -> None: ...
+
+
+class Writing:
+    def __init__(
+        self,
+        ledger: Ledger,
+        archive: Archive,
+        entity: Entity,
+        operation: Operation,
+        plan: Plan,
+        settled: Settled,
+        meter: Meter,
+    ) -> None:
+        self._ledger, self._archive, self._entity, self._operation = ledger, archive, entity, operation
+        self.plan, self._settled, self._meter = plan, settled, meter
+        self.rejects = RejectLog(archive)
+        self._reading: PastEntry | None = None
+
+    @contextmanager
+    def transaction(self, target: Target) -> Iterator[None]:
+        """Everything is written when the block starts, and commits when it ends."""
+        check_archived(self._archive, self.plan.to_read_again)
+        with ExitStack() as stack:
+            rows = self._own_rows()
+            if is_slow(self._entity, self.plan.own):
+                # Others may use the target while such files are parsed.
+                target.disconnect()
+                rows = stack.enter_context(spooled(rows, self._archive))
+            warehouse = target.connect()
+            stack.enter_context(warehouse.transaction())
+            self._write(warehouse, rows)
+            yield
+
+    def culprits(self) -> set[int]:
+        return {self._reading.batch} if self._reading else set(self.rejects.examples.by_batch)
+
+    def _write(self, warehouse: Warehouse, rows: Rows) -> None:
+        entity, plan, operation = self._entity, self.plan, self._operation
+        if warehouse.last_receipt(entity) != self._settled.receipt:
+            raise Unavailable(f"Another writer committed to {entity.id} meanwhile. Run this again.")
+        if self._settled.lossy:
+            for stage in stages(entity):
+                warehouse.recreate(stage, stage.table, stage.columns)
+        restoring = Restoring(self._ledger, self._archive, warehouse, entity)
+        derived = Derived(self._ledger, warehouse, entity, self._settled.previous, plan, restoring)
+
+        derived.before_deleting()
+        self._delete(warehouse, [*plan.leaving, *derived.uncovered])
+        write_rows(warehouse, entity, rows, sum(entry.size for entry in plan.own))
+        check_rejects(entity, plan, self.rejects.examples.by_batch)
+        if not (operation.forced or entity.allow_shrink):
+            check_snapshots(entity, plan)
+        restoring.restore([*plan.restored, *derived.uncovered])
+        trimmed = derived.after_writing()
+
+        changes = dict.fromkeys(trimmed, "changed") | plan.changes(operation.kind)
+        warehouse.add_changes(entity, operation.number, changes)
+        warehouse.add_receipt(entity, operation.number, operation.token)
+
+    def _delete(self, warehouse: Warehouse, leaving: list[PastEntry]) -> None:
+        """A view that is no longer declared keeps its table, and that follows the batches too."""
+        for view in {""} | {view for entry in leaving for view in entry.views} if leaving else ():
+            table = table_of(self._entity, view)
+            if view not in self._entity.layouts and warehouse.columns(table) is None:
+                continue
+            if self.plan.empties_table:
+                warehouse.run(warehouse.sql.delete_all(table))
+            else:
+                warehouse.delete_files(table, ((entry.batch, entry.path) for entry in leaving))
+
+    def _own_rows(self) -> Rows:
+        entity, operation = self._entity, self._operation
+        fresh = operation.kind == "load" and not operation.retries
+        for entry in self.plan.own:
+            if not entry.has_rows:
+                self._meter.advance(entry.size)
+                continue
+            self._reading, on_rejects = entry, partial(self.rejects.add, entry.batch)
+            found = read_entry(self._archive, entry, entity, on_rejects, self._meter.advance, fresh)
+            for view, rows in with_lineage(found, entry):
+                # Reading goes on when writing is of no use, so that every fault is found at once.
+                doomed = self.rejects.examples.by_batch and not entity.max_rejected_percent
+                if entry.state == "live" and not doomed:
+                    yield view, rows
+        self._reading = None

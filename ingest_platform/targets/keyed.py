@@ -1,0 +1,179 @@
+"""The SQL that keeps `<entity>_current` and `<entity>_history` in step with a set of rows.
+
+Most keys have one row in that set, so only the others go through window functions.
+"""
+
+from collections.abc import Collection, Iterable
+
+from ingest_platform.config import Entity
+from ingest_platform.targets.adapter import Table
+from ingest_platform.targets.stage import LINEAGE, POSITIONS, table_of, validity_columns
+from ingest_platform.targets.statements import Statements, in_batches
+
+KEYS, ROWS = Table("", "stg_keys"), Table("", "stg_rows")
+_REPEATED, _RANKED, _KEPT = Table("", "stg_repeated"), Table("", "stg_ranked"), Table("", "stg_kept")
+_SELF_FILLING = ("stg_source_system", "stg_source_entity")
+BEFORE_ALL = -(2**63) + 1
+
+
+class KeyedSql:
+    def __init__(self, sql: Statements, entity: Entity, columns: Collection[str]) -> None:
+        """`columns` are all that the stage table has, declared or not."""
+        self._sql, self._entity = sql, entity
+        self._copied = [name for name in columns if name not in _SELF_FILLING]
+        self._values = [name for name in columns if name not in LINEAGE]
+        self._stage, self._current, self._history = (
+            sql.name(table_of(entity, suffix)) for suffix in ("", "current", "history")
+        )
+        self._positions = (
+            f"(SELECT * FROM {sql.name(POSITIONS)} WHERE entity = {sql.literal(entity.id.lower())})"
+        )
+
+    def start_keys(self) -> str:
+        return self._sql.scratch(
+            KEYS.name, f"SELECT {self._sql.columns(self._entity.key)} FROM {self._stage} LIMIT 0"
+        )
+
+    def note_keys(self, condition: str) -> str:
+        """The keys of these stage rows, `s`, are affected."""
+        key = self._sql.columns(self._entity.key, "s")
+        return f"INSERT INTO {self._sql.name(KEYS)} SELECT {key} FROM {self._stage} s WHERE {condition}"
+
+    def gather(self, batches: Iterable[int] | None = None) -> str:
+        """Copy the stage rows of the affected keys, or only those that these batches brought."""
+        condition = self._among(KEYS, "s") if batches is None else in_batches(batches)
+        return self._sql.scratch(ROWS.name, f"SELECT * FROM {self._stage} s WHERE {condition}")
+
+    def rank(self, source: Table, start: int) -> list[str]:
+        """Order the rows of keys that have several. The batches up to `start` count as one step."""
+        sql, key, rows = self._sql, self._sql.columns(self._entity.key, "s"), self._sql.name(source)
+        first = f"s.{sql.quote(self._entity.order_by)} NULLS FIRST, " if self._entity.order_by else ""
+        return [
+            sql.scratch(_REPEATED.name, f"SELECT {key} FROM {rows} s GROUP BY {key} HAVING count(*) > 1"),
+            sql.scratch(
+                _RANKED.name,
+                f"SELECT s.*, greatest(p.place, {start}) AS stg_step, row_number() OVER (PARTITION BY {key}\n"
+                f"  ORDER BY {first}p.place, s.stg_file_name, s.stg_row_number) AS stg_rank\n"
+                f"FROM {rows} s JOIN {self._positions} p ON p.batch = s.stg_batch_id\n"
+                f"WHERE {self._among(_REPEATED, 's')}",
+            ),
+        ]
+
+    def count_duplicates(self, batches: Iterable[int]) -> str:
+        """For each of these batches, how many keys it has more than once. Follows `rank`."""
+        return (
+            f"SELECT stg_batch_id, count(*) FROM (SELECT stg_batch_id FROM {self._sql.name(_RANKED)}\n"
+            f"  WHERE {in_batches(batches)} GROUP BY stg_batch_id, {self._sql.columns(self._entity.key)}\n"
+            "  HAVING count(*) > 1) AS repeated GROUP BY stg_batch_id"
+        )
+
+    def update_current(self, source: Table, all_keys: bool) -> list[str]:
+        """Follows `rank`."""
+        sql, columns = self._sql, self._sql.columns(self._copied)
+        latest = f"max(stg_rank) OVER (PARTITION BY {sql.columns(self._entity.key)})"
+        return [
+            f"DELETE FROM {self._current} c WHERE {self._affected('c', all_keys)}",
+            f"INSERT INTO {self._current} ({columns})\n"
+            f"SELECT {columns} FROM {sql.name(source)} s\n"
+            f"WHERE {self._single('s')} AND NOT {self._deletes('s')}\n"
+            f"UNION ALL SELECT {columns}\n"
+            f"FROM (SELECT *, {latest} AS stg_latest FROM {sql.name(_RANKED)}) s\n"
+            f"WHERE stg_rank = stg_latest AND NOT {self._deletes('s')}",
+        ]
+
+    def forget_history(self, start: int, all_keys: bool) -> list[str]:
+        """Put history back to what it was before the batch at `start`."""
+        _, to, from_batch, to_batch = map(self._sql.quote, validity_columns(self._entity))
+        later = f"(SELECT batch FROM {self._positions} p WHERE place >= {start})"
+        affected = self._affected("h", all_keys)
+        return [
+            f"DELETE FROM {self._history} h WHERE {from_batch} IN {later} AND {affected}",
+            f"UPDATE {self._history} h SET {to} = NULL, {to_batch} = NULL "
+            f"WHERE {to_batch} IN {later} AND {affected}",
+        ]
+
+    def extend_history(self, source: Table, start: int, snapshot: bool, all_keys: bool) -> list[str]:
+        """Add the versions in rows that are all later than history. Follows `rank`.
+
+        A key's open version goes on if its first row repeats it. Otherwise it ends with that row or,
+        if the rows begin with a snapshot at `start`, there.
+        """
+        sql, key = self._sql, self._entity.key
+        names = [sql.quote(name) for name in validity_columns(self._entity)]
+        _, to, _, to_batch = names
+        versions, kept = self._versions(source, start), sql.name(_KEPT)
+        repeats = f"{sql.equal(self._values, 'v', 'h', 'IS NOT DISTINCT FROM')} AND NOT {self._deletes('v')}"
+        goes_on = f"({repeats} AND v.stg_step = {start})" if snapshot else f"({repeats})"
+        ends = f"CASE WHEN {goes_on} THEN v.stg_next ELSE {start if snapshot else 'v.stg_step'} END"
+        close = (
+            f"UPDATE {self._history} h SET {to} = p.instant, {to_batch} = p.batch\nFROM {self._positions} p"
+        )
+        statements = [
+            sql.scratch(
+                _KEPT.name,
+                f"SELECT {sql.columns(key, 'h')}, {goes_on} AS stg_goes_on, {ends} AS stg_end\n"
+                f"FROM {self._history} h JOIN {versions} v ON {sql.equal(key, 'v', 'h')}\n"
+                f"WHERE h.{to_batch} IS NULL AND v.stg_first",
+            ),
+            f"{close}, {kept} k\n"
+            f"WHERE p.place = k.stg_end AND h.{to_batch} IS NULL AND {sql.equal(key, 'k', 'h')}",
+        ]
+        if snapshot:
+            absent = f"NOT {self._among(_KEPT, 'h')} AND {self._affected('h', all_keys)}"
+            statements.append(f"{close} WHERE p.place = {start} AND h.{to_batch} IS NULL AND {absent}")
+        continued = (
+            f"SELECT 1 FROM {kept} k WHERE k.stg_goes_on AND v.stg_first AND {sql.equal(key, 'k', 'v')}"
+        )
+        return [
+            *statements,
+            f"INSERT INTO {self._history} ({sql.columns(self._copied)}, {', '.join(names)})\n"
+            f"SELECT {sql.columns(self._copied, 'v')}, f.instant, t.instant, f.batch, t.batch\n"
+            f"FROM {versions} v\n"
+            f"JOIN {self._positions} f ON f.place = v.stg_step\n"
+            f"LEFT JOIN {self._positions} t ON t.place = v.stg_next\n"
+            f"WHERE NOT {self._deletes('v')} AND NOT EXISTS ({continued})",
+        ]
+
+    def _versions(self, source: Table, start: int) -> str:
+        """Each row that changes its key, with its step and the step of the key's next change."""
+        sql, key = self._sql, self._sql.columns(self._entity.key)
+        columns, by_step = sql.columns(self._copied), f"OVER (PARTITION BY {key} ORDER BY stg_step)"
+        # With RANGE, the default, the highest rank so far includes every row of the same step.
+        winners = f"SELECT *, max(stg_rank) {by_step} AS stg_best FROM {sql.name(_RANKED)}"
+        same = " AND ".join(
+            f"{n} IS NOT DISTINCT FROM lag({n}) {by_step}" for n in map(sql.quote, self._values)
+        )
+        compared = f"SELECT *, {same} AS stg_same FROM ({winners}) s WHERE stg_rank = stg_best"
+        return (
+            f"(\n  SELECT {sql.columns(self._copied, 's')}, greatest(p.place, {start}) AS stg_step,\n"
+            f"    CAST(NULL AS BIGINT) AS stg_next, true AS stg_first\n"
+            f"  FROM {sql.name(source)} s JOIN {self._positions} p ON p.batch = s.stg_batch_id\n"
+            f"  WHERE {self._single('s')}\n"
+            f"  UNION ALL SELECT {columns}, stg_step, lead(stg_step) {by_step}, row_number() {by_step} = 1\n"
+            f"  FROM ({compared}) s WHERE NOT stg_same\n)"
+        )
+
+    def _among(self, keys: Table, alias: str) -> str:
+        same = self._sql.equal(self._entity.key, "k", alias)
+        return f"EXISTS (SELECT 1 FROM {self._sql.name(keys)} k WHERE {same})"
+
+    def _affected(self, alias: str, all_keys: bool) -> str:
+        return "true" if all_keys else self._among(KEYS, alias)
+
+    def _single(self, alias: str) -> str:
+        return f"{self._has_key(alias)} AND NOT {self._among(_REPEATED, alias)}"
+
+    def _has_key(self, alias: str) -> str:
+        """Only a row that loaded before the key was declared can lack it."""
+        return " AND ".join(f"{alias}.{self._sql.quote(name)} IS NOT NULL" for name in self._entity.key)
+
+    def _deletes(self, alias: str) -> str:
+        entity = self._entity
+        if not entity.delete_marker:
+            return "false"
+        marker = f"{alias}.{self._sql.quote(entity.delete_marker)}"
+        if entity.delete_values:
+            marker = (
+                f"CAST({marker} AS VARCHAR) IN ({', '.join(map(self._sql.literal, entity.delete_values))})"
+            )
+        return f"coalesce({marker}, false)"

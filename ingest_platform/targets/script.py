@@ -1,0 +1,56 @@
+"""`ingest sql`: a load's statements, for people to read."""
+
+from ingest_platform.config import Entity
+from ingest_platform.targets.adapter import Adapter
+from ingest_platform.targets.keyed import BEFORE_ALL, ROWS, KeyedSql
+from ingest_platform.targets.periods import PeriodSql
+from ingest_platform.targets.stage import BOOKKEEPING, Stage, stages
+from ingest_platform.targets.statements import Statements, in_batches
+
+
+def load_script(adapter: Adapter, entity: Entity) -> str:
+    sql, tables, batch = Statements(adapter), stages(entity), [1]
+    keyed, periods = KeyedSql(sql, entity, Stage(entity).columns), PeriodSql(sql, entity)
+    streamed = ["stg_row_number", "stg_batch_id", "stg_file_name"]
+    parts = {
+        "Before the first load": [
+            *dict.fromkeys(
+                each for table, columns in BOOKKEEPING.items() for each in sql.create(table, columns)
+            ),
+            *(each for stage in tables for each in sql.create_like_stage(stage, stage.table, stage.columns)),
+        ],
+        "An operation goes on only if the last receipt is the one that the ledger knows": [
+            "BEGIN",
+            sql.last_receipt,
+        ],
+        "For a snapshot that supersedes every row": [sql.delete_all(stage.table) for stage in tables],
+        "Otherwise, for the files that it corrects or supersedes": [
+            sql.delete_files(s.table, 1) for s in tables
+        ],
+        "The rows, streamed with their types already checked": [
+            adapter.append_statement(s.table, [*s.layout.columns, *streamed], ["stg_create_time"])
+            for s in tables
+        ],
+        "The batch's place in the order": [sql.add_positions(1)] * bool(entity.key or entity.replace_by),
+        "The periods that a batch with the id 1 replaces": [
+            *periods.find_losers(batch, BEFORE_ALL),
+            periods.delete_replaced(),
+        ]
+        * bool(entity.replace_by),
+        "The current rows of the keys in a batch with the id 1": [
+            keyed.start_keys(),
+            keyed.note_keys(in_batches(batch)),
+            keyed.gather(None if entity.order_by else batch),
+            *keyed.rank(ROWS, BEFORE_ALL),
+            *keyed.update_current(ROWS, all_keys=False),
+        ]
+        * bool(entity.key),
+        "Their history": keyed.extend_history(ROWS, BEFORE_ALL, snapshot=False, all_keys=False)
+        * entity.history,
+        "The change and the receipt commit with the rows": [sql.add_changes(1), sql.add_receipt, "COMMIT"],
+    }
+    return "\n".join(
+        f"-- {comment}\n" + "".join(f"{statement};\n" for statement in statements)
+        for comment, statements in parts.items()
+        if statements
+    )

@@ -1,0 +1,72 @@
+"""`Project.revert` and `Project.replay`, done or only tried."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ingest_platform.config import Entity
+from ingest_platform.errors import BadData, UsageError
+from ingest_platform.intake.retrying import abort
+from ingest_platform.ledger import Operation, batches, operations
+from ingest_platform.loading.layout_check import check_entity
+from ingest_platform.loading.trial import Trial
+from ingest_platform.loading.undoing import queue_undo
+from ingest_platform.progress import Meter
+from ingest_platform.report import Report
+from ingest_platform.runner import Batches, Runner
+from ingest_platform.storage.archive import PassThrough
+
+
+@dataclass
+class UndoCall:
+    runner: Runner
+    entity: Entity
+    kind: Literal["revert", "replay"]
+    reason: str | None
+    actor: str
+
+    def run(self, wanted: Batches | None, dry_run: bool) -> Report:
+        runner, name = self.runner, self.entity.id
+        if wanted is None and self.kind == "revert":
+            raise UsageError("Name the batches to revert.")
+        check_entity(self.entity)
+        asked = runner.choose(name, wanted).get(name, set())
+        operation = Operation(
+            entity=name, kind=self.kind, origin="command", reason=self.reason, actor=self.actor
+        )
+        operation.whole_batch = wanted is None
+        try:
+            return self._try(operation, asked) if dry_run else self._do(operation, asked)
+        except BadData as fault:
+            return Report(blocked={name: str(fault)}, dry_run=dry_run)
+
+    def _do(self, operation: Operation, asked: set[int]) -> Report:
+        runner, name = self.runner, self.entity.id
+        with runner.ledger.writing() as db:
+            revision = batches.last_revision(db)
+            queued = queue_undo(db, runner.archive, operation, asked)
+        if self.kind == "revert":
+            # A batch that never loaded has nothing to take out, and is given up instead.
+            abort(runner.ledger, name, asked)
+        report = runner.finish([name], [operation] * queued, asked={name: asked})
+        # Other batches leave or come back with these.
+        with runner.ledger.reading() as db:
+            changed = {
+                batch.batch: batch for batch in batches.changed_since(db, revision) if batch.entity == name
+            }
+        report.batches = sorted(
+            ({b.batch: b for b in report.batches} | changed).values(), key=lambda b: b.batch
+        )
+        report.unchanged = [batch for batch in report.unchanged if batch.batch not in changed]
+        return report
+
+    def _try(self, operation: Operation, asked: set[int]) -> Report:
+        runner, archive = self.runner, PassThrough(self.runner.archive)
+        with runner.ledger.trying() as db:
+            queued = queue_undo(db, archive, operation, asked)
+            size = operations.size_of(db, [operation] * queued)
+            trial = Trial(archive, self.entity, Meter(runner.progress, f"Trying {self.entity.id}", size))
+            if queued:
+                trial.add(db, operation)
+        found, rejects = trial.run()
+        unchanged = runner.describe({self.entity.id: asked - {batch.batch for batch in found}})
+        return Report(batches=found, unchanged=unchanged, dry_run=True, rejects=rejects)
