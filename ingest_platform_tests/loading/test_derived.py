@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import duckdb
 import pytest
 
 from ingest_platform import ConfigError
@@ -65,11 +66,13 @@ def test_arrival_orders_the_rows_of_a_key_too(site):
 def test_only_the_affected_keys_are_written(site):
     site.declare(key="id", history=True)
     load(site, 1, "1,a\n2,b\n")
-    untouched = "SELECT c.rowid, h.rowid FROM shop.orders_current c JOIN shop.orders_history h USING (id) WHERE id = 2"
-    before = site.rows(untouched)
+    with duckdb.connect(site.root / "data/warehouse.duckdb") as database:
+        for end in ("current", "history"):
+            database.execute(f"UPDATE shop.orders_{end} SET item = 'marked'")
     load(site, 2, "1,c\n")
     site.project.revert(ORDERS, 2)
-    assert (site.rows(untouched), current(site)) == (before, [(1, "a"), (2, "b")])
+    history = site.rows("SELECT id, item FROM shop.orders_history ORDER BY id")
+    assert current(site) == history == [(1, "a"), (2, "marked")]
 
 
 def test_derived_tables_come_follow_and_go_with_the_yaml(site):
