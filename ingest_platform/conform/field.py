@@ -32,11 +32,23 @@ class Field:
         self._converter = ColumnConverter(name, written)
 
     def clean(self, sent: pa.Array) -> pa.Array:
+        if not (self._changes_text or self._null_texts):
+            return sent
+        if sent.type == pa.binary() and self._column.type.name != "binary":
+            return self._clean_bytes(sent)
         if self._changes_text and sent.type == pa.string():
             sent = cleaned(sent, self._column)
         if self._null_texts:
             return nulled(sent, means_null(as_text(sent), self._column, self._null_texts))
         return sent
+
+    def _clean_bytes(self, sent: pa.Array) -> pa.Array:
+        """Some Parquet writers do not mark their text as text."""
+        from ingest_platform.formats.typed.text import utf8_faults
+
+        if (faults := utf8_faults(sent)) is None:
+            return self.clean(sent.view(pa.string()))
+        return pc.if_else(faults, sent, self.clean(nulled(sent, faults).view(pa.string())).view(pa.binary()))
 
     def convert(self, clean: pa.Array, rows: pa.Array) -> Parsed:
         return self._converter.convert(clean, rows)

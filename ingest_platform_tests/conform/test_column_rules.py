@@ -1,13 +1,17 @@
+import io
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
 from ingest_platform.config import Column, Layout
 from ingest_platform.config.entity import EntitySettings
-from ingest_platform.conform import check_layout
+from ingest_platform.conform import ConformedFile, check_layout
 from ingest_platform.errors import BadData, ConfigError
+from ingest_platform.formats import Source
 
 
 @pytest.mark.parametrize(
@@ -134,6 +138,7 @@ def test_a_column_survives_being_stored():
         ({"calculated": "1", "trim": "true"}, {}, "not read from files"),
         ({"calculated": "1"}, {}, "all of them are calculated"),
         ({}, {"trailer": {}}, "to tell it from a row"),
+        ({}, {"trailer": {"marker": "T"}, "format": "json"}, "only CSV files have one"),
         ({}, {"trailer": {"total_of": "a"}}, "needs `total_field`"),
         ({}, {"trailer": {"total_of": "b", "total_field": "2"}}, "'b' is not a column"),
         ({}, {"trailer": {"total_of": "a", "total_field": "2"}}, "int, bigint or decimal"),
@@ -142,3 +147,20 @@ def test_a_column_survives_being_stored():
 def test_rules_that_cannot_work_are_errors(column, entity, message):
     with pytest.raises(ValidationError, match=message):
         EntitySettings(columns={"a": {"type": "text"} | column}, **entity)
+
+
+def test_rules_apply_to_typed_input():
+    sent = {"n": [-999, 5, 7], "raw": [b" a ", b"NA", b"\xff"], "Extra Price": [Decimal("1e-8"), None, None]}
+    file, rejects = io.BytesIO(), []
+    pq.write_table(pa.table(sent), file)
+    columns = {
+        "n": {"type": "int", "null_text": "-999", "default": "0"},
+        "raw": {"type": "text", "trim": True},
+    }
+    layout = Layout(format="parquet", columns=columns, null_text="NA", new_columns="add")
+    source = Source("f.parquet", lambda: io.BytesIO(file.getvalue()), file.tell())
+    assert [row for batch in ConformedFile(source, layout, rejects.append) for row in batch.to_pylist()] == [
+        {"n": 0, "raw": "a", "extra_price": "0.00000001", "stg_row_number": 1},
+        {"n": 5, "raw": None, "extra_price": None, "stg_row_number": 2},
+    ]
+    assert rejects[0]["row"].to_pylist() == [3]

@@ -84,6 +84,7 @@ class _Search:
     def __init__(self, head: Head, names: Names, delimiter: str | None) -> None:
         self._head, self._delimiter = head, delimiter
         self._names, self._declared = names, len(names.expected)
+        self._counts: dict[tuple[int, str], int] = {}
 
     def best(self, start: int, end: int | None = None) -> Record | None:
         best, most = None, 0
@@ -106,7 +107,9 @@ class _Search:
         return count == self._declared or count > record.width / 2
 
     def _count(self, record: Record) -> int:
-        return len(self._names.match(record.fields))
+        if (place := (record.start, record.delimiter)) not in self._counts:
+            self._counts[place] = len(self._names.match(record.fields))
+        return self._counts[place]
 
     def _delimiters(self, line: bytes) -> Sequence[str]:
         if self._delimiter:
