@@ -34,7 +34,7 @@ _MOST_COMMENTS = 10
 )
 @click.option("--no-header", is_flag=True, help="The same as --header-lines 0.")
 @click.option("--records", metavar="PATH", help="Where the rows are in JSON or XML. By default it is found.")
-@click.option("--skip-broken", is_flag=True, help="Pass over rows that cannot be split into fields.")
+@click.option("--skip-broken", is_flag=True, help="Pass over rows that no types would load.")
 @click.option("--print", "only_print", is_flag=True, help="Print the YAML, and write nothing.")
 @with_project
 def add(

@@ -6,6 +6,7 @@ from pathlib import Path
 from ingest_platform.drafting.csv_files import CsvFiles
 from ingest_platform.drafting.draft import Draft
 from ingest_platform.drafting.files import Given, open_sources
+from ingest_platform.drafting.record_files import RecordFiles
 from ingest_platform.drafting.rendering import entity_lines
 from ingest_platform.drafting.source_file import SourceFile
 from ingest_platform.progress import Progress
@@ -26,7 +27,8 @@ def add_entity(
         path for each in files for path in ([each] if isinstance(each, str | Path) else each)
     )
     settings = given.settings(sources)
-    findings = CsvFiles(sources, settings, skip_broken, progress).findings()
+    reader = CsvFiles if settings["format"] == "csv" else RecordFiles
+    findings = reader(sources, settings, skip_broken, progress).findings()
     if write:
         file.add(findings)
     lines = ["entities:", *(f"  {line}" for line in entity_lines(file.name, findings))]

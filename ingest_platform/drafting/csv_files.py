@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -61,8 +60,7 @@ class CsvFiles:
             yield head
 
     def _with(self, shapes: list[Shape]) -> Findings:
-        others = f" and {len(shapes) - 1:,} more" if len(shapes) > 1 else ""
-        with reading(replace(self._sources[0], name=self._sources[0].name + others)):
+        with reading(*self._sources):
             if plan := plan_by_name(shapes):
                 with suppress(_NamelessValues):
                     return self._read(plan, shapes)

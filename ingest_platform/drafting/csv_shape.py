@@ -6,7 +6,7 @@ This only proposes, from the top of the file. Every row must then fit what it pr
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ingest_platform.drafting.header_row import Verdict, verdict_on
 from ingest_platform.formats import Refusal
@@ -58,7 +58,13 @@ def find_shapes(head: Head, delimiter: str | None, header_lines: int | None) -> 
         if agreeing[mark] == max(agreeing.values()) > 0
         and (shape := _table(head, records, header_lines, is_sure=bool(given)))
     ]
-    return shapes or [_one_column(head, top, given or NO_DELIMITER, header_lines)]
+    shapes = shapes or [_one_column(head, top, given or NO_DELIMITER, header_lines)]
+    # A line that cannot be split is no record, and so would be passed over without a word.
+    start = next(head.filled_lines(top, 1)).start()
+    return [
+        replace(each, has_title=True) if each.header and each.header.start > start else each
+        for each in shapes
+    ]
 
 
 def _usual_count(records: Sequence[Record]) -> tuple[int, int]:

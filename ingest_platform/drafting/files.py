@@ -1,18 +1,21 @@
 """The files that an entity is drafted from, and what the caller says about them."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
+import pyarrow as pa
 from pydantic import ValidationError
 
 from ingest_platform.config import Layout
-from ingest_platform.errors import BadData, UsageError
+from ingest_platform.errors import BadData, UsageError, some
 from ingest_platform.formats import RawChunk, Refusal, Source
+from ingest_platform.progress import Meter
 
 _ENDINGS = {
     **dict.fromkeys(("csv", "tsv", "psv", "tab", "txt"), "csv"),
@@ -74,9 +77,20 @@ def open_sources(paths: Iterable[str | Path]) -> list[Source]:
     return sources
 
 
+def metered(source: Source, meter: Meter) -> Source:
+    """For a reader that tells nothing of its progress."""
+
+    class Metered(io.BufferedReader):
+        def read(self, size: int | None = -1, /) -> bytes:
+            meter.advance(len(data := super().read(size)))
+            return data
+
+    return replace(source, open=lambda: Metered(source.open().detach()))  # type: ignore[attr-defined]
+
+
 @contextmanager
-def reading(source: Source) -> Iterator[None]:
-    """Puts the file's name before a refusal, and speaks of options where it speaks of settings."""
+def reading(*sources: Source) -> Iterator[None]:
+    """Puts the files' names before a refusal, and speaks of options where it speaks of settings."""
     try:
         yield
     except Refusal as refusal:
@@ -84,7 +98,7 @@ def reading(source: Source) -> Iterator[None]:
         settings = (key for key in _ONLY_FOR if f"`{key}`" in message or f"`{key}:" in message)
         if options := " and ".join(map(_option, settings)):
             message += f" `ingest add` takes {options}."
-        raise BadData(f"{source.name}: {message}") from None
+        raise BadData(f"{some(source.name for source in sources)}: {message}") from None
 
 
 class RowCount:
@@ -94,12 +108,16 @@ class RowCount:
 
     def see(self, chunk: RawChunk) -> None:
         self.sound += len(chunk.rows)
-        if chunk.broken and not self._skip_broken:
+        if chunk.broken:
+            self.see_broken(chunk.broken.rows, chunk.broken.reasons[0].as_py())
+
+    def see_broken(self, rows: pa.Array, first_reason: str) -> None:
+        if not self._skip_broken:
             raise Refusal(
-                f"row {chunk.broken.rows[0].as_py():,} cannot load. {chunk.broken.reasons[0].as_py()} "
+                f"row {rows[0].as_py():,} cannot load. {first_reason} "
                 "--skip-broken drafts the entity from the other rows."
             )
-        self.broken += len(chunk.broken.rows) if chunk.broken else 0
+        self.broken += len(rows)
 
     def notes(self) -> list[str]:
         rows = "1 broken row was" if self.broken == 1 else f"{self.broken:,} broken rows were"

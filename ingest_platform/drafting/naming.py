@@ -6,6 +6,7 @@ from ingest_platform.config import Column, Layout
 from ingest_platform.config.layout import MAX_COLUMNS
 from ingest_platform.conform import column_name
 from ingest_platform.formats import Names, Refusal
+from ingest_platform.formats.records import WHOLE
 
 _TEXT = Column.model_validate({"type": "text"})
 
@@ -16,15 +17,15 @@ class UnitedNames:
         """For each column, what files call it."""
         self._placed: dict[tuple[str, ...], list[str]] = {}
 
-    def place(self, fields: Sequence[str], is_loose: bool = True) -> list[str]:
-        """The column of each field, all of which differ. With `is_loose`, `Trip ID` may join `trip_id`."""
+    def place(self, fields: Sequence[str]) -> list[str]:
+        """The column of each field, all of which differ. `Trip ID` may join an earlier file's `trip_id`."""
         if (key := tuple(fields)) in self._placed:
             return self._placed[key]
         known = {spelling: name for name, spellings in self.spellings.items() for spelling in spellings}
         columns = {position: known[field] for position, field in enumerate(fields) if field in known}
         # One file may hold two spellings that earlier files used for one column.
         columns = {position: name for name, position in {n: p for p, n in columns.items()}.items()}
-        if is_loose and len(columns) < min(len(fields), len(self.spellings)):
+        if len(columns) < min(len(fields), len(self.spellings)):
             for name, positions in Names(_layout(self.spellings)).match(fields).items():
                 if positions[0] not in columns and name not in columns.values():
                     columns[positions[0]] = name
@@ -35,9 +36,10 @@ class UnitedNames:
         taken = {*self.spellings, *kept}
         for position, field in enumerate(fields):
             if position not in columns:
-                header = field or f"column {position + 1}"
+                header = "value" if field == WHOLE else field or f"column {position + 1}"
                 name = column_name(header, ())
-                columns[position] = name if field in kept or name not in taken else column_name(header, taken)
+                is_free = field in kept or name not in taken
+                columns[position] = name if is_free else column_name(header, taken)
                 taken.add(columns[position])
             spellings = self.spellings.setdefault(columns[position], [])
             spellings += [] if field in spellings else [field]

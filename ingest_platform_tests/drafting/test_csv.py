@@ -142,3 +142,8 @@ def test_broken_rows_are_skipped_when_asked(adder):
 def test_a_last_row_that_looks_like_a_total_is_pointed_out(adder):
     assert "`trailer`" in adder.add("id,n\n1,2\nTotal,2\n", write=False).notes[0]
     assert not adder.add("id,n\nTotal,2\n1,2\n", write=False).notes
+
+
+@pytest.mark.parametrize("title", ["Orders\n", '"Orders" of,today\n'])
+def test_text_above_the_header_is_pointed_out(adder, title):
+    assert "starts on line 2" in adder.add(f"{title}id,n\n1,2\n").notes[0]
