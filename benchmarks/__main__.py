@@ -1,41 +1,54 @@
-"""Runs the benchmarks named on the command line, or all, and prints a line for each."""
+"""Runs the benchmarks named on the command line, or all, and prints what each side took."""
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.loads import LOADS, measure
+from benchmarks import keyed, under_dagster
+from benchmarks.formats import FORMAT_LOADS
+from benchmarks.loads import LOADS, Cost, Load, measure
+from benchmarks.messy import MESSY_LOADS
 
-UNDER_DAGSTER = {"burst": "s a batch", "latency": "s"}
 
-
-def time_load(name: str, work: Path) -> str:
-    costs = measure(LOADS[name](work / "in"), work)
-    ours = costs["ours"]
-    line = f"{'ours':15} {ours.seconds:5.2f} s {ours.megabytes:5.0f} MB"
+def compare(costs: dict[str, Cost]) -> str:
+    ours, lines = costs["ours"], []
     for side, cost in costs.items():
-        if side != "ours":
-            line += f"\n{'':14}{side:15} {cost.seconds:5.2f} s {cost.megabytes:5.0f} MB"
-            line += f"   {cost.seconds / ours.seconds:5.2f}x our time,"
-            line += f" {cost.megabytes / ours.megabytes:4.1f}x our memory"
-    return line
+        ratios = f"{cost.seconds / ours.seconds:5.2f}x our time, {cost.megabytes / ours.megabytes:4.1f}x our memory"
+        lines.append(
+            f"{side:15} {cost.seconds:5.2f} s {cost.megabytes:5.0f} MB   {ratios * (side != 'ours')}"
+        )
+    return "\n".join(line.rstrip() for line in lines)
 
 
-def time_under_dagster(name: str, work: Path) -> str:
-    from benchmarks import under_dagster
+def time_load(make: Callable[[Path], Load], work: Path) -> str:
+    return compare(measure(make(work / "in"), work))
 
-    seconds, unit = getattr(under_dagster, name)(work), UNDER_DAGSTER[name]
+
+def time_under_dagster(benchmark: Callable[[Path], dict[str, float]], unit: str, work: Path) -> str:
+    seconds = benchmark(work)
     ours, peer = seconds["ours"], seconds["peer"]
-    return f"ours {ours:.3f} {unit}, a tuned sensor {peer:.3f} {unit}   {peer / ours:5.2f}x our time"
+    return f"{'ours':15} {ours:5.3f} {unit}\n{'a tuned sensor':15} {peer:5.3f} {unit}   {peer / ours:5.2f}x our time"
+
+
+BENCHMARKS: dict[str, Callable[[Path], str]] = {
+    **{name: partial(time_load, make) for name, make in LOADS.items()},
+    "burst": partial(time_under_dagster, under_dagster.burst, "s a batch"),
+    "latency": partial(time_under_dagster, under_dagster.latency, "s"),
+    **{name: partial(time_load, make) for name, make in (FORMAT_LOADS | MESSY_LOADS).items()},
+    "merge": lambda work: compare(keyed.merge(work)),
+    "history": lambda work: compare(keyed.history(work)),
+    "growth": keyed.growth,
+}
 
 
 def main() -> None:
-    known = dict.fromkeys(LOADS, time_load) | dict.fromkeys(UNDER_DAGSTER, time_under_dagster)
-    if unknown := set(sys.argv[1:]) - known.keys():
-        raise SystemExit(f"No benchmark is named {', '.join(unknown)}. There are: {', '.join(known)}")
-    for name in sys.argv[1:] or known:
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        raise SystemExit(f"No benchmark is named {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}")
+    for name in sys.argv[1:] or BENCHMARKS:
         with tempfile.TemporaryDirectory(prefix="ingest-bench-") as work:
-            print(f"{name:14}{known[name](name, Path(work))}", flush=True)
+            print(f"{name:14}" + BENCHMARKS[name](Path(work)).replace("\n", "\n" + " " * 14), flush=True)
 
 
 main()

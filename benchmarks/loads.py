@@ -77,7 +77,7 @@ def measure(load: Load, work: Path) -> dict[str, Cost]:
     # The first round is not counted: it fills the file cache, and its rows are checked.
     for counted in [False] + [True] * ROUNDS:
         for side, command in commands.items():
-            _new_project(out, load)
+            new_project(out, load)
             cost = run(command)
             if counted:
                 costs[side].append(cost)
@@ -85,7 +85,11 @@ def measure(load: Load, work: Path) -> dict[str, Cost]:
                 with duckdb.connect(out / "out.duckdb") as database:
                     if data.fingerprint(database, "taxi.trips", load.types) != expected:
                         raise SystemExit(f"{side} loaded other rows than those in the files")
-    return {side: Cost(*map(statistics.median, zip(*found, strict=True))) for side, found in costs.items()}
+    return {side: median(found) for side, found in costs.items()}
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def run(command: list[str]) -> Cost:
@@ -97,7 +101,7 @@ def run(command: list[str]) -> Cost:
     return Cost(**json.loads(result.stdout))
 
 
-def _new_project(root: Path, load: Load) -> None:
+def new_project(root: Path, load: Load) -> None:
     shutil.rmtree(root, ignore_errors=True)
     (root / "sources").mkdir(parents=True)
     (root / "ingest.yaml").write_text("target: {path: out.duckdb}")

@@ -11,14 +11,19 @@ from pydantic.fields import FieldInfo
 from ingest_platform.cli.commands import ingest
 from ingest_platform.config import Column, Settings
 from ingest_platform.config.entity import EntitySettings, System
-from ingest_platform.config.settings import DuckDBSettings
+from ingest_platform.config.schedule import Schedule
+from ingest_platform.config.settings import DuckDBSettings, Retention
+from ingest_platform.config.trailer import Trailer
 
 MODELS: dict[str, type[BaseModel]] = {
     "ingest.yaml": Settings,
     "target": DuckDBSettings,
+    "retention": Retention,
     "sources/&lt;system&gt;.yaml": System,
     "An entity": EntitySettings,
     "A column": Column,
+    "trailer": Trailer,
+    "schedule": Schedule,
 }
 
 
@@ -46,7 +51,7 @@ def default(field: FieldInfo) -> str:
     if field.default_factory or value is None or value == () or isinstance(value, BaseModel):
         return ""
     if isinstance(value, timedelta):
-        return f"`{value.total_seconds():g}s`"
+        return f"`{value.days}d`" if value.days else f"`{value.total_seconds():g}s`"
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 

@@ -5,10 +5,13 @@ Heavy modules are imported inside the methods, so that each command pays only fo
 
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ingest_platform.config import ProjectConfig
+from ingest_platform.config.base import parse_duration
+from ingest_platform.errors import UsageError
 from ingest_platform.progress import Progress, no_progress
 from ingest_platform.report import Report
 from ingest_platform.runner import Batches, Runner
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from ingest_platform.ledger import Batch, Ledger
     from ingest_platform.ledger.log import Logged
     from ingest_platform.loading.preview import EntityPlan
+    from ingest_platform.prune_call import Pruned
 
 
 class Project:
@@ -90,19 +94,19 @@ class Project:
         self.config.entities()
         up(self.root, port)
 
-    def run(self) -> Report:
-        """Take in whatever waits in the landing area, and load everything that is queued."""
+    def run(self, now: bool = False) -> Report:
+        """Take in whatever waits in the landing area, and load what is due. `now` ignores schedules."""
         entities = self.config.entities()
-        return self._runner.finish(None, landing=self._runner.scan(), declared=entities)
+        return self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now)
 
     def take_in(self, seconds: float = math.inf, size: float = math.inf) -> Report:
         """Archive and queue what has landed, within a time and a number of bytes. Loads nothing."""
         return self._runner.finish([], landing=self._runner.scan(seconds, size))
 
-    def load_queued(self, *entities: str) -> Report:
-        """Load what is queued for these entities, or for all."""
+    def load_queued(self, *entities: str, now: bool = False) -> Report:
+        """Load what is queued and due for these entities, or for all. `now` ignores schedules."""
         named = [self.config.entity(entity) for entity in entities]
-        return self._runner.finish([entity.id for entity in named] or None, declared=named)
+        return self._runner.finish([entity.id for entity in named] or None, declared=named, now=now)
 
     def load(
         self,
@@ -169,6 +173,16 @@ class Project:
         name = entity and self._runner.known_name(entity)
         with self.ledger.reading() as db:
             return read_log(db, name, limit)
+
+    def prune(self, older_than: timedelta | str | None = None, dry_run: bool = False) -> "Pruned":
+        """Remove old files that no table needs. `older_than` takes the place of each age under `retention`."""
+        from ingest_platform.prune_call import prune
+
+        try:
+            age = None if older_than is None else parse_duration(older_than)
+        except ValueError as error:
+            raise UsageError(f"{error}.") from None
+        return prune(self._runner, age, dry_run)
 
     def abort(self, entity: str, batches: Batches) -> Report:
         """Give up failed batches, so that they no longer show as failed. `retry` can still load them."""

@@ -17,8 +17,10 @@ class Report:
     """Those that it was asked for and that needed nothing."""
     blocked: dict[str, str] = field(default_factory=dict)
     """Entities that cannot load now, and whose batches stay queued, with the reason."""
+    scheduled: dict[str, str] = field(default_factory=dict)
+    """Entities with batches that wait for a schedule, and until when."""
     misconfigured: bool = False
-    """One of those reasons lies in the configuration."""
+    """One of the reasons for `blocked` lies in the configuration."""
     waiting: dict[str, str] = field(default_factory=dict)
     """Paths in the landing area that cannot be taken yet, with the reason."""
     unmatched: dict[str, str] = field(default_factory=dict)

@@ -72,6 +72,7 @@ class Runner:
         landing: "Landing | None" = None,
         asked: Chosen | None = None,
         declared: Iterable[Entity] = (),
+        now: bool = False,
     ) -> Report:
         """Load these entities' queues, or all with None, and report. Tables of `declared` follow the YAML."""
         from ingest_platform.ledger import operations
@@ -87,7 +88,10 @@ class Runner:
             ]
             work += [e.id for e in declared if e.id not in work and operations.tables_are_behind(db, e)]
         if work:
-            done += self._load(work, report)
+            done += self._load(work, report, now)
+
+        if not now:
+            self._note_schedules({*work, *(operation.entity for operation in done)}, report)
 
         touched: Chosen = {}
         with self.ledger.reading() as db:
@@ -145,10 +149,19 @@ class Runner:
     def _tidies(self) -> bool:
         return bool(self.config.settings.notify) or self.config.settings.after_load != "keep"
 
-    def _load(self, entities: list[str], report: Report) -> "list[Operation]":
+    def _note_schedules(self, entities: set[str], report: Report) -> None:
+        from ingest_platform.loading.turns import note_waiting, turns
+
+        for name in sorted(entities - report.blocked.keys()):
+            if "." in name and (entity := self.config.find(*name.split(".", 1))) and entity.schedule:
+                with self.ledger.writing() as db:
+                    if waiting := turns(db, entity).waiting:
+                        report.scheduled[name] = note_waiting(db, entity, waiting)
+
+    def _load(self, entities: list[str], report: Report, now: bool) -> "list[Operation]":
         from ingest_platform.loading.loader import Loader
 
-        loader = Loader(self.config, self.ledger, self.archive, self.progress)
+        loader = Loader(self.config, self.ledger, self.archive, self.progress, now)
         loader.drain(entities)
         report.blocked |= {name: str(fault) for name, fault in loader.blocked.items()}
         report.misconfigured |= any(isinstance(fault, ConfigError) for fault in loader.blocked.values())

@@ -8,6 +8,7 @@ import click
 from ingest_platform.cli.add import add
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
 from ingest_platform.cli.output import finish, say, show, show_plans, show_table
+from ingest_platform.cli.prune import prune
 from ingest_platform.errors import some
 
 if TYPE_CHECKING:
@@ -79,10 +80,11 @@ def up(project: "Project", port: int) -> None:
 
 
 @ingest.command()
+@click.option("--now", is_flag=True, help="Do not wait for schedules.")
 @with_project
-def run(project: "Project") -> None:
+def run(project: "Project", now: bool) -> None:
     """Take in whatever is waiting, load it, and exit."""
-    finish(project.run())
+    finish(project.run(now))
 
 
 @ingest.command()
@@ -257,3 +259,6 @@ def query(project: "Project", sql: str, decrypt: bool, as_json: bool) -> None:
 def sql(project: "Project", entity: str) -> None:
     """Print the statements that a load sends to the target."""
     click.echo(project.sql(entity), nl=False)
+
+
+ingest.add_command(prune)

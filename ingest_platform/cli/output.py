@@ -44,6 +44,7 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         for batch in good:
             say("\n".join([_headline(batch, report.dry_run), *batch.warnings[:_MOST_LINES]]))
     _some(f"{b.entity} batch {b.batch} is already {b.status}; nothing to do" for b in report.unchanged)
+    _some(f"{entity} has batches queued. {reason}" for entity, reason in report.scheduled.items())
     _some(f"Waiting: {path}: {reason}" for path, reason in report.waiting.items())
     _some(f"Unmatched: {path}: {reason}" for path, reason in report.unmatched.items())
     _some(report.problems())
@@ -53,7 +54,7 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         show_table(summarize(report.rejects), as_json=False)
     if report.dry_run:
         say("This was a dry run. Nothing was changed.")
-    if not (report.batches or report.unchanged or report.blocked):
+    if not (report.batches or report.unchanged or report.blocked or report.scheduled):
         say(nothing)
     click.get_current_context().exit(WRONG_CALL if report.misconfigured else 0 if report.ok else FAILED)
 

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 from pydantic_core import PydanticCustomError
 
 from ingest_platform.errors import suggestion
@@ -37,7 +37,7 @@ def one_or_more(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
-def _duration(given: Any) -> timedelta:
+def parse_duration(given: Any) -> timedelta:
     if isinstance(given, timedelta):
         return given
     if match := re.match(_DURATION, str(given)):
@@ -45,7 +45,20 @@ def _duration(given: Any) -> timedelta:
     raise ValueError(f"{given!r} is not a duration. Write a number and a unit, such as 30s, 15m, 2h or 7d")
 
 
+def _known_zone(zone: str) -> str:
+    import zoneinfo
+
+    try:
+        zoneinfo.ZoneInfo(zone)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"unknown time zone {zone!r}. {suggestion(zone, zoneinfo.available_timezones())}"
+        ) from None
+    return zone
+
+
+TimeZone = Annotated[str, AfterValidator(_known_zone)]
 Duration = Annotated[
-    timedelta, BeforeValidator(_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})
+    timedelta, BeforeValidator(parse_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})
 ]
 Texts = Annotated[tuple[str, ...], BeforeValidator(one_or_more, json_schema_input_type=str | list[str])]

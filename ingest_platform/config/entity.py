@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from ingest_platform.config.base import Model, wrong_key
 from ingest_platform.config.keys import KeyedLayout
 from ingest_platform.config.layout import Layout
+from ingest_platform.config.schedule import DeclaredSchedule
 from ingest_platform.errors import suggestion
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -39,6 +40,8 @@ class EntitySettings(KeyedLayout):
     """The first day whose batches load, by the time in their names or else of their arrival."""
     valid_to: date | None = None
     """The last such day."""
+    schedule: DeclaredSchedule | None = None
+    """What lands waits for this: a cron string, or `cron` and `timezone`. By default the system's."""
     allow_shrink: bool = False
     """Accept a snapshot that is empty, or under half the size of the previous one."""
     max_rejected_percent: float = Field(default=0, ge=0, le=100)
@@ -127,5 +130,7 @@ class System(Model):
     """An e-mail address, or `team:<name>`."""
     description: str | None = None
     """What the system is."""
+    schedule: DeclaredSchedule | None = None
+    """The schedule of every entity that does not have its own, or `schedule: null`."""
     entities: dict[str, Any] = Field(default_factory=dict)
     """The system's entities by name."""

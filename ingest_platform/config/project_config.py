@@ -109,6 +109,8 @@ class ProjectConfig:
         # A row without its key could be neither found nor replaced.
         required = {key: settings.columns[key].model_copy(update={"nullable": False}) for key in settings.key}
         values: dict[str, Any] = dict(settings) | {"columns": settings.columns | required}
+        if "schedule" not in settings.model_fields_set:
+            values["schedule"] = system.schedule
         entity = Entity.model_construct(**values, system=Path(file.label).stem, name=name, owner=system.owner)
         if extra := entity.tables[1:]:
             taken = {other.lower() for other in system.entities}

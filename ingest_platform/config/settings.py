@@ -24,6 +24,17 @@ class DuckDBSettings(Model):
     """The database file."""
 
 
+class Retention(Model):
+    archive: Duration = timedelta(days=90)
+    """How long archived files stay after no table needs them."""
+    rejects: Duration = timedelta(days=90)
+    """How long rejects stay, unless their batch is still failed."""
+    landing: Duration | None = None
+    """How long loaded files stay in the landing area. Without it they are never removed."""
+    partitions: Duration = timedelta(days=90)
+    """How long Dagster shows a batch that is no longer in the table."""
+
+
 class Settings(Model):
     landing: Location = "landing"
     """Where files and manifests arrive."""
@@ -39,6 +50,8 @@ class Settings(Model):
     """What happens to a landed file once its batch has loaded."""
     move_to: Location = "loaded"
     """Where `after_load: move` puts files."""
+    retention: Retention = Retention.model_construct()
+    """What `ingest prune` keeps."""
     settle: Duration = timedelta(seconds=1)
     """How long a file that nothing announces must lie unchanged before it is taken."""
     manifest_wait: Duration = timedelta(minutes=15)

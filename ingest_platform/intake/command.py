@@ -52,7 +52,9 @@ class Command:
             part = ordered[start : start + _FILES_PER_COMMIT]
             with self._ledger.reading() as db:
                 known = arrivals.at(db, (file.path for file in part))
-            contents = {f: content for f in part if (content := archived(known.get(f.path), f))}
+            contents = {
+                f: content for f in part if (content := archived(self._archive, known.get(f.path), f))
+            }
             contents |= fetch_given(
                 self._archive, entity, {f: files[f] for f in part if f not in contents}, no_progress
             )

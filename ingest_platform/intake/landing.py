@@ -77,7 +77,9 @@ class Landing:
         """Archive the files that can be taken now. `entities` has the entity of each data file."""
         found = {}
         for file in files:
-            if content := archived(known.get(file.path), file) or self._fetched.get((file.path, file.tag)):
+            if content := archived(self.archive, known.get(file.path), file) or self._fetched.get(
+                (file.path, file.tag)
+            ):
                 found[file.path] = content
         settle = self.settings.settle.total_seconds()
         young = wait_until_settled([f for f in unannounced if f.path not in found], settle, _LONGEST_SLEEP)
@@ -121,6 +123,8 @@ class Landing:
         )
 
 
-def archived(last: Arrival | None, file: Listed) -> Content | None:
-    """An unchanged version tag spares reading a file again."""
-    return Content(last.digest, last.size) if last and last.digest and last.tag == file.tag else None
+def archived(archive: Archive, last: Arrival | None, file: Listed) -> Content | None:
+    """An unchanged version tag spares reading a file again, unless its copy has been pruned."""
+    if last and last.digest and last.tag == file.tag and archive.has(last.digest):
+        return Content(last.digest, last.size)
+    return None

@@ -85,7 +85,11 @@ class _ManifestIntake:
         own = landing.folder.stat(self._path)
         later = [file for file in present.values() if own is None or file.changed > own.changed]
         contents = landing.contents(list(present.values()), known, dict.fromkeys(present, entity), later)
-        had = {(entry.path, entry.stated_batch): entry for entry in self._before if entry.digest}
+        had = {
+            (entry.path, entry.stated_batch): entry
+            for entry in self._before
+            if landing.archive.has(entry.digest)
+        }
 
         missing, unread = [], []
         for path, (batch, mandatory, size) in wanted.items():
@@ -97,7 +101,13 @@ class _ManifestIntake:
             if earlier and (path not in present or for_another):
                 # Its own version has been tidied away, or overwritten for a later manifest.
                 entry.digest, entry.size, entry.modified = earlier.digest, earlier.size, earlier.modified
-            elif path not in present and last and last.digest and not last.manifest and last.state == "taken":
+            elif (
+                path not in present
+                and last
+                and landing.archive.has(last.digest)
+                and not last.manifest
+                and last.state == "taken"
+            ):
                 # It was taken as a drop and then tidied away.
                 entry.digest, entry.size, entry.modified = last.digest, last.size, last.modified
                 self._listed.append(replace(last, manifest=self._path))

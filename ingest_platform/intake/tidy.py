@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from ingest_platform.intake.landing import Landing
+from ingest_platform.intake.names import is_text
 from ingest_platform.ledger import Arrival, arrivals, entries, operations
 from ingest_platform.storage import Folder
 
@@ -24,13 +25,37 @@ def tidy(landing: Landing) -> None:
                 _file_notification(landing, arrival, loaded=state == "committed")
                 # A failed file stays, and is tidied if a retry loads it.
                 if landing.settings.after_load == "keep" or (
-                    state == "committed" and _clear(landing, arrival)
+                    state == "committed"
+                    and _clear(landing, arrival, move=landing.settings.after_load == "move")
                 ):
                     arrival.untidy = False
                     done.append(arrival)
             except OSError as error:
                 landing.findings.waiting[arrival.path] = f"it could not be tidied away: {error}."
     landing.save(done)
+
+
+def expired(landing: Landing, before: int) -> list[Arrival]:
+    """Files that loaded before this time and lie as they did. The next snapshot may list the last one's again."""
+    tags = {file.path: file.tag for file in landing.folder.list() if is_text(file.path)}
+    with landing.ledger.reading() as db:
+        old = [
+            each for each in arrivals.at(db, tags).values() if each.state == "taken" and each.since <= before
+        ]
+        return [
+            arrival
+            for arrival in old
+            if arrival.tag == tags[arrival.path]
+            and _state(db, arrival) == "committed"
+            and not any(
+                e.snapshot and e.state == "live"
+                for e in entries.last_at(db, arrival.entity, [arrival.path]).values()
+            )
+        ]
+
+
+def remove(landing: Landing, arrival: Arrival) -> bool:
+    return _clear(landing, arrival, move=False)
 
 
 def _state(db: Connection, arrival: Arrival) -> str | None:
@@ -56,14 +81,14 @@ def _file_notification(landing: Landing, arrival: Arrival, loaded: bool) -> None
             notify.move(arrival.path, notify.root / FINISHED_NOTICES[not loaded] / arrival.path)
 
 
-def _clear(landing: Landing, arrival: Arrival) -> bool:
+def _clear(landing: Landing, arrival: Arrival, move: bool) -> bool:
     """Only the very bytes that were archived are removed."""
     folder, path = landing.folder, arrival.path
     with suppress(FileNotFoundError):
         if folder.is_open_for_writing(path):
             return False
         if (file := folder.stat(path)) and file.tag == arrival.tag:
-            if landing.settings.after_load == "delete":
+            if not move:
                 folder.delete(path)
             else:
                 folder.move(path, _free_name(landing.config.path(landing.settings.move_to) / path, arrival))

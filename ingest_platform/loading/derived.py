@@ -90,6 +90,7 @@ class Derived:
 
     def _update(self, keyed: KeyedSql, coming: set[int], only_adds: bool) -> None:
         entity, plan, warehouse, all_keys = self._entity, self._plan, self._warehouse, self._all_keys
+        self._had_history = self._anew and warehouse.has_rows(table_of(entity, "history"))
         self._follow_columns()
         only_adds &= not all_keys
         if entity.history and all_keys:
@@ -111,7 +112,7 @@ class Derived:
     def _redo_past_eras(self, keyed: KeyedSql) -> None:
         warehouse = self._warehouse
         # A new history starts where the archive does. One that exists must not lose its early versions.
-        new = not self._previous.history
+        new = self._anew and not self._had_history
         with self._ledger.reading() as db:
             start, eras = past_eras(db, self._entity.id, self._plan, self._anew)
         if new:

@@ -10,6 +10,7 @@ from ingest_platform.ledger import Ledger, Operation, operations
 from ingest_platform.loading.attempt import Attempt
 from ingest_platform.loading.layout_check import check_entity
 from ingest_platform.loading.settling import Settled, settle
+from ingest_platform.loading.turns import make_way, turns
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage import Archive
 from ingest_platform.targets import adapter_for
@@ -22,7 +23,11 @@ _PAUSE_SECONDS = 0.06
 
 
 class Loader:
-    def __init__(self, config: ProjectConfig, ledger: Ledger, archive: Archive, progress: Progress) -> None:
+    def __init__(
+        self, config: ProjectConfig, ledger: Ledger, archive: Archive, progress: Progress, now: bool = False
+    ) -> None:
+        """With `now`, nothing waits for a schedule."""
+        self._now = now
         self._config, self._ledger, self._archive, self._progress = config, ledger, archive, progress
         self._adapter = adapter_for(config)
         self._connection = ExitStack()
@@ -64,7 +69,8 @@ class Loader:
 
     def _load_queue(self, entity: Entity) -> None:
         with self._ledger.reading() as db:
-            queue, behind = operations.unfinished(db, entity.id), operations.tables_are_behind(db, entity)
+            found, behind = turns(db, entity, self._now), operations.tables_are_behind(db, entity)
+        queue = found.due
         if not (queue or behind):
             return
         check_entity(entity)
@@ -78,6 +84,9 @@ class Loader:
             with self._ledger.writing() as db:
                 operations.queue(db, follow[0], [], [])
             queue = follow
+        if found.waiting:
+            with self._ledger.writing() as db:
+                make_way(db, entity, queue)
         with self._ledger.reading() as db:
             meter = Meter(self._progress, f"Loading {entity.id}", operations.size_of(db, queue))
         for operation in queue:

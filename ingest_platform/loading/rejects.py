@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from ingest_platform.conform import REJECTS_SCHEMA
+from ingest_platform.errors import UsageError
 from ingest_platform.ledger import Ledger, batches, entries, operations
 from ingest_platform.storage import Archive
 
@@ -90,6 +91,10 @@ def read_rejects(ledger: Ledger, archive: Archive, entity: str, batch: int) -> p
         stored = {operation_id: operations.get(db, operation_id).rejects for operation_id in files}
     found = []
     for operation_id, digest in stored.items():
+        if digest and not archive.has(digest):
+            raise UsageError(
+                f"The rejects of {entity} batch {batch} have been pruned. A replay finds them again."
+            )
         if digest:
             with archive.open(digest) as file:
                 for part in pq.ParquetFile(file).iter_batches():

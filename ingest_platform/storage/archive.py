@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -114,6 +115,17 @@ class Archive:
             return False
         with self.open(new.digest) as copy:
             return _digest_of_start(copy, old.size) == old.digest
+
+    def copies(self) -> Iterator[tuple[str, int, int]]:
+        """The digest, the bytes on disk and the time written, in epoch milliseconds, of each."""
+        for path in self.root.glob("[0-9a-f][0-9a-f]/*"):
+            if re.fullmatch(r"[0-9a-f]{64}(\.sealed)?", path.name):
+                status = path.stat()
+                yield path.stem, status.st_size, status.st_mtime_ns // 1_000_000
+
+    def remove(self, digest: str) -> None:
+        for sealed in (False, True):
+            self._path(digest, sealed).unlink(missing_ok=True)
 
     def sweep(self) -> None:
         """Remove the half-made copies that killed processes left."""

@@ -1,0 +1,52 @@
+"""`Project.prune`: retention for the archive, rejects, the landing area and Dagster's partitions."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from ingest_platform.intake.tidy import expired, remove
+from ingest_platform.ledger.records import now
+from ingest_platform.pruning.archived import find_unneeded
+from ingest_platform.runner import Runner
+
+
+@dataclass
+class Pruned:
+    """What was removed or, after a dry run, would be."""
+
+    archived_files: int = 0
+    reject_files: int = 0
+    landed_files: int = 0
+    size: int = 0
+    """The bytes of all three."""
+    partitions: int = 0
+    consequences: list[str] = field(default_factory=list)
+    """The reverts and replays that are no longer possible."""
+
+    def __bool__(self) -> bool:
+        return bool(self.archived_files or self.reject_files or self.landed_files or self.partitions)
+
+
+def prune(runner: Runner, older_than: timedelta | None, dry_run: bool) -> Pruned:
+    runner.config.entities()
+    retention, start = runner.config.settings.retention, now()
+
+    def before(age: timedelta) -> int:
+        return start - int((age if older_than is None else older_than).total_seconds() * 1000)
+
+    with runner.landing() as landing:
+        # While the ledger is held, nothing can be queued that would need a file after all.
+        with runner.ledger.writing() as db:
+            limits = before(retention.archive), before(retention.rejects)
+            found = find_unneeded(db, runner.config, runner.archive, start, *limits)
+            for digest in () if dry_run else found.sizes:
+                runner.archive.remove(digest)
+        landed = expired(landing, before(retention.landing)) if retention.landing is not None else []
+        landed = [arrival for arrival in landed if dry_run or remove(landing, arrival)]
+    rejects = len(found.rejects & found.sizes.keys())
+    return Pruned(
+        archived_files=len(found.sizes) - rejects,
+        reject_files=rejects,
+        landed_files=len(landed),
+        size=sum(found.sizes.values()) + sum(arrival.size for arrival in landed),
+        consequences=found.consequences,
+    )

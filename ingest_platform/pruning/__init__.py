@@ -1,0 +1,1 @@
+"""Retention: what `ingest prune` may remove, and its removal."""
