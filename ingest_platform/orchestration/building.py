@@ -1,23 +1,21 @@
 """Puts a project's definitions together."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import dagster as dg
 
-from ingest_platform.orchestration.declared import read_declared
+from ingest_platform.orchestration.declared import read_declared, read_some
 from ingest_platform.orchestration.entity_assets import entity_assets
 from ingest_platform.orchestration.landing_asset import landing_asset
+from ingest_platform.orchestration.runs import entities_of_this_process
 from ingest_platform.orchestration.sensor import landing_sensor
 
 
-def build(root: Path) -> dg.Definitions:
+def build(root: Path, only: Collection[str] | None = None) -> dg.Definitions:
     root = root.resolve()
-    with _no_collection():
-        declared = read_declared(root)
-        assets = [entity_assets(root, entity, declared.target) for entity in declared.entities.values()]
+    declared = read_declared(root) if only is None else read_some(root, only)
+    assets = [entity_assets(root, entity, declared.target) for entity in declared.entities.values()]
     return dg.Definitions(
         assets=[landing_asset(root), *assets],
         sensors=[landing_sensor(root, frozenset(declared.entities))],
@@ -31,18 +29,7 @@ def lazy_definitions(find_root: Callable[[], Path]) -> Callable[..., dg.Definiti
 
     @dg.definitions
     def defs() -> dg.Definitions:
-        return build(find_root())
+        # Each run builds them again, which for 1,000 entities would take seconds. It needs only its own.
+        return build(find_root(), entities_of_this_process())
 
     return defs
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Every run builds all definitions again. They are many objects and no garbage."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -1,8 +1,8 @@
 """What the YAML declares, as far as it is valid. One wrong entity must not stop the runs of the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,6 +26,21 @@ def read_declared(root: Path) -> Declared:
     return _read(root, yaml_stamp(root))
 
 
+def read_some(root: Path, entity_ids: Iterable[str]) -> Declared:
+    """Those of these entities that are declared and valid, at no cost for the others."""
+    try:
+        config = ProjectConfig(root)
+    except ConfigError as fault:
+        return Declared(fault=str(fault))
+    entities = {}
+    for entity_id in entity_ids:
+        with suppress(ConfigError):
+            system, _, name = entity_id.partition(".")
+            if entity := config.find(system, name):
+                entities[entity.id] = entity
+    return Declared(entities, config.settings.target.type)
+
+
 def yaml_stamp(root: Path) -> Stamp:
     """Differs after any edit of the project's YAML."""
     stamps = []
@@ -40,24 +55,17 @@ def yaml_stamp(root: Path) -> Stamp:
 def _read(root: Path, _: Stamp) -> Declared:
     try:
         config = ProjectConfig(root)
+        return Declared({entity.id: entity for entity in config.entities()}, config.settings.target.type)
     except ConfigError as fault:
-        return Declared(fault=str(fault))
-    target = config.settings.target.type
-    try:
-        return Declared({entity.id: entity for entity in config.entities()}, target)
-    except ConfigError as fault:
-        return Declared({entity.id: entity for entity in _valid_entities(config)}, target, str(fault))
+        return replace(read_some(root, _named_entities(root)), fault=str(fault))
 
 
-def _valid_entities(config: ProjectConfig) -> Iterator[Entity]:
-    for path in _source_files(config.root):
+def _named_entities(root: Path) -> Iterator[str]:
+    for path in _source_files(root):
         with suppress(ConfigError):
             data = YamlFile(path, path.name).data
             names = data.get("entities") if isinstance(data, dict) else None
-            for name in names if isinstance(names, dict) else ():
-                with suppress(ConfigError):
-                    if entity := config.find(path.stem, name):
-                        yield entity
+            yield from (f"{path.stem}.{name}" for name in (names if isinstance(names, dict) else ()))
 
 
 def _source_files(root: Path) -> list[Path]:

@@ -54,7 +54,12 @@ class _Step:
         selected = context.selected_asset_keys
         found = self._find() if selected else []
         if specs.stage_key(entity) in selected:
-            found = self._load(found)
+            before, found = found, self._load(found)
+            if specs.source_key(entity) not in selected:
+                # Once the stage partition is reported, the sensor takes both for shown.
+                loaded = [new for old, new in zip(before, found, strict=True) if new.revision != old.revision]
+                for event in self._source_events(loaded, alone=False):
+                    context.instance.report_runless_asset_event(event)
         if specs.source_key(entity) in selected:
             yield from self._source_events(found, alone=len(selected) == 1)
         if specs.stage_key(entity) in selected:

@@ -1,6 +1,7 @@
 """Dagster's runs: who asked for them, which batches they have, and whether they still live."""
 
 import multiprocessing
+import os
 import sys
 import time
 from collections import defaultdict
@@ -29,6 +30,20 @@ def is_by_person(run: dg.DagsterRun) -> bool:
         return False
     automatic = "dagster/sensor_name" in run.tags or "dagster/schedule_name" in run.tags
     return not automatic or run.parent_run_id is not None
+
+
+def entities_of_this_process() -> set[str] | None:
+    """In a run's own process, a few entities among which is the run's. None when any may be needed."""
+    if not (multiprocessing.parent_process() and os.environ.get("DAGSTER_HOME")):
+        return None
+    # Dagster does not tell definitions which run they are loaded for, but it is one of those launched.
+    with dg.DagsterInstance.get() as instance:
+        launched = instance.get_runs(dg.RunsFilter(statuses=_LAUNCHED))
+    if not launched or not all(run.asset_selection for run in launched):
+        return None
+    keys = [key for run in launched for key in run.asset_selection or ()]
+    keys += [check.asset_key for run in launched for check in run.asset_check_selection or ()]
+    return set(map(entity_of, keys))
 
 
 def failure(context: dg.AssetExecutionContext, problems: list[str]) -> dg.Failure:

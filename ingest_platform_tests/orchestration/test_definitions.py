@@ -10,6 +10,7 @@ import pytest
 import ingest_platform
 from ingest_platform import UsageError
 from ingest_platform.orchestration import build_definitions
+from ingest_platform.orchestration.building import lazy_definitions
 
 PACKAGE = Path(ingest_platform.__file__).parent
 
@@ -77,6 +78,24 @@ print(len(defs().assets))
         [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
     )
     assert printed.split() == ["2", "2"]
+
+
+def test_a_runs_process_builds_only_the_entities_of_launched_runs(site, rig, monkeypatch):
+    def built():
+        return {
+            key.path[-1] for assets in lazy_definitions(lambda: site.root)().assets for key in assets.keys
+        }
+
+    site.declare("shop.returns")
+    site.send(1, [1])
+    [request] = rig.tick()
+    monkeypatch.setenv("DAGSTER_HOME", rig.instance.root_directory)
+    with monkeypatch.context() as patch:
+        patch.setattr("multiprocessing.parent_process", lambda: "the code server")
+        assert "returns" in built()
+        rig.launch(request, dg.DagsterRunStatus.STARTING)
+        assert built() == {"landing", "orders", "orders-files"}
+    assert "returns" in built()
 
 
 def test_nothing_private_is_imported_from_dagster():

@@ -25,10 +25,11 @@ def test_a_backfill_reports_loaded_batches_again_and_loads_nothing(site, rig):
     assert told["load_seconds"] == before[2].seconds
 
 
-def test_a_queued_batch_is_loaded(site, rig, loads_in_runs):
+def test_a_queued_batch_is_loaded_and_its_files_are_shown_too(site, rig, loads_in_runs):
     site.send(1, [1])
     [request] = rig.tick()
-    assert rig.materialize(1).success
+    assert rig.materialize(1, assets=[STAGE]).success
+    assert rig.colours() == rig.colours(SOURCE) == {1: "green"}
     assert rig.execute(request).success
     assert site.ids() == [1]
 
