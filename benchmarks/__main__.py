@@ -15,7 +15,8 @@ from benchmarks.messy import MESSY_LOADS
 def compare(costs: dict[str, Cost]) -> str:
     ours, lines = costs["ours"], []
     for side, cost in costs.items():
-        ratios = f"{cost.seconds / ours.seconds:5.2f}x our time, {cost.megabytes / ours.megabytes:4.1f}x our memory"
+        ratios = f"{cost.seconds / ours.seconds:5.2f}x our time, "
+        ratios += f"{cost.megabytes / ours.megabytes:4.1f}x our memory"
         lines.append(
             f"{side:15} {cost.seconds:5.2f} s {cost.megabytes:5.0f} MB   {ratios * (side != 'ours')}"
         )
@@ -29,7 +30,8 @@ def time_load(make: Callable[[Path], Load], work: Path) -> str:
 def time_under_dagster(benchmark: Callable[[Path], dict[str, float]], unit: str, work: Path) -> str:
     seconds = benchmark(work)
     ours, peer = seconds["ours"], seconds["peer"]
-    return f"{'ours':15} {ours:5.3f} {unit}\n{'a tuned sensor':15} {peer:5.3f} {unit}   {peer / ours:5.2f}x our time"
+    own = f"{'ours':15} {ours:5.3f} {unit}"
+    return f"{own}\n{'a tuned sensor':15} {peer:5.3f} {unit}   {peer / ours:5.2f}x our time"
 
 
 BENCHMARKS: dict[str, Callable[[Path], str]] = {

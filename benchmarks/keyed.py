@@ -83,7 +83,8 @@ def growth(work: Path) -> str:
             shutil.rmtree(project / "data/archive")
             millions = 3 * (part + 1)
             for turn in range(1, ROUNDS + 1) if millions in (3, 30) else ():
-                spread = f"SELECT * REPLACE (trip_id * {millions * 100} + {turn} AS trip_id) FROM ({data.trips(10_000)})"
+                key = f"trip_id * {millions * 100} + {turn}"
+                spread = f"SELECT * REPLACE ({key} AS trip_id) FROM ({data.trips(10_000)})"
                 small, batch = data.write(spread, work / f"in/{part}-{turn}.csv"), str(part * 100 + turn)
                 seconds["add", millions].append(
                     run([*ingest, "load", "taxi.trips", str(small), "--batch", batch]).seconds
@@ -93,6 +94,7 @@ def growth(work: Path) -> str:
             small_table, large_table = (statistics.median(seconds[verb, millions]) for millions in (3, 30))
             ratio = large_table / small_table
             lines.append(
-                f"{verb + ', ' + label:15} {small_table:5.2f} s at 3M, {large_table:5.2f} s at 30M   {ratio:5.2f}x"
+                f"{verb + ', ' + label:15} {small_table:5.2f} s at 3M, "
+                f"{large_table:5.2f} s at 30M   {ratio:5.2f}x"
             )
     return "\n".join(lines)

@@ -175,7 +175,7 @@ class Project:
             return read_log(db, name, limit)
 
     def prune(self, older_than: timedelta | str | None = None, dry_run: bool = False) -> "Pruned":
-        """Remove old files that no table needs. `older_than` takes the place of each age under `retention`."""
+        """Remove old files that no table needs. `older_than` overrides each age under `retention`."""
         from ingest_platform.prune_call import prune
 
         try:

@@ -3,9 +3,9 @@
 import re
 from datetime import date
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, wrong_key
 from ingest_platform.config.keys import KeyedLayout
@@ -132,5 +132,7 @@ class System(Model):
     """What the system is."""
     schedule: DeclaredSchedule | None = None
     """The schedule of every entity that does not have its own, or `schedule: null`."""
-    entities: dict[str, Any] = Field(default_factory=dict)
+    entities: Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})] = Field(
+        default_factory=dict
+    )
     """The system's entities by name."""

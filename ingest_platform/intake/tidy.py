@@ -36,7 +36,7 @@ def tidy(landing: Landing) -> None:
 
 
 def expired(landing: Landing, before: int) -> list[Arrival]:
-    """Files that loaded before this time and lie as they did. The next snapshot may list the last one's again."""
+    """Files that loaded before this time and lie as they did, bar those the next snapshot may list again."""
     tags = {file.path: file.tag for file in landing.folder.list() if is_text(file.path)}
     with landing.ledger.reading() as db:
         old = [

@@ -29,7 +29,8 @@ def find_unneeded(
 ) -> Unneeded:
     """Times are epoch milliseconds. A copy goes only if every entity that has it can do without it."""
     e, o, ender = schema.entries.c, schema.operations.c, schema.operations.alias()
-    needed, used, lost = _needed_anyway(db), defaultdict(int), defaultdict(list)
+    needed, lost = _needed_anyway(db), defaultdict(list)
+    used: dict[str, int] = defaultdict(int)
     kept_from = {name: _kept_from(db, config, name) for name in db.scalars(select(e.entity).distinct())}
     ended = func.coalesce(ender.c.finished_at, ender.c.queued_at, o.finished_at, o.queued_at)
     query = select(e.entity, e.batch, e.digest, e.state, e.rank, e.ended_by, e.has_rows, ended.label("ended"))
@@ -72,7 +73,7 @@ def find_unneeded(
 
 
 def _needed_anyway(db: Connection) -> set[str]:
-    """Manifests, which are read again when a file of theirs changes, files that wait, and all of a busy entity."""
+    """Manifests, which are read again when a file changes; files that wait; all that an undo may need."""
     a, e = schema.arrivals.c, schema.entries.c
     is_manifest = a.path.in_(select(a.manifest).where(a.manifest.is_not(None)).correlate(None))
     undoing = [
