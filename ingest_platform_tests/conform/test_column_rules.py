@@ -134,7 +134,7 @@ def test_a_column_survives_being_stored():
         ({"replace": {"a": None}}, {}, "needs a text to replace it"),
         ({"replace": "a"}, {}, "give each text with what replaces it"),
         ({"keep_last": "4", "protect": "hash"}, {}, "needs `protect: mask`"),
-        ({"protect": "mask"}, {"key": "a"}, "tells no rows apart"),
+        ({"protect": "mask"}, {"key": "a"}, "a has `protect: mask`, which hides"),
         ({"calculated": "1", "trim": "true"}, {}, "not read from files"),
         ({"calculated": "1"}, {}, "all of them are calculated"),
         ({}, {"trailer": {}}, "to tell it from a row"),
