@@ -81,10 +81,8 @@ class _Step:
         failed = [batch.batch for batch in found if batch.status == "failed"]
         if failed and self._by_person:
             project.retry(name, failed)
-        elif any(batch.status in UNFINISHED for batch in found):
-            project.load_queued(name)
-        else:
-            return found
+        if any(batch.status in UNFINISHED for batch in found):
+            project.load_queued(name, now=self._by_person)
         return get_batches(project, name, [batch.batch for batch in found])
 
     def _source_events(self, found: list[Batch], alone: bool) -> Iterator[dg.AssetMaterialization]:

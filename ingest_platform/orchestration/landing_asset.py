@@ -36,7 +36,7 @@ class Notes:
             homeless = operations.open_failures(db, refusal="entity")
         failed = [f"Failed: {operation.error}" for operation in homeless]
         return cls(
-            [f"Error: {fault}" for fault in faults if fault],
+            [f"Error: {fault}" for fault in (*faults, *report.blocked.values()) if fault],
             first_lines(failed) + first_lines(_lines("Unmatched", report.unmatched)),
             first_lines(_lines("Waiting", report.waiting)),
         )

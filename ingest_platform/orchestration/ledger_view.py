@@ -9,7 +9,8 @@ from sqlalchemy import select
 
 from ingest_platform.config import Entity
 from ingest_platform.errors import IngestError, Unavailable
-from ingest_platform.ledger import Batch, batches, schema
+from ingest_platform.ledger import Batch, Operation, batches, operations, schema
+from ingest_platform.loading.turns import turns
 from ingest_platform.project import Project
 from ingest_platform.targets import adapter_for
 from ingest_platform.targets.stage import table_of
@@ -58,6 +59,13 @@ def with_status(project: Project, entity: str, statuses: Sequence[str]) -> list[
     query = select(_c.batch).where(_c.status.in_(statuses), _c.entity == entity)
     with project.ledger.reading() as db:
         return sorted(db.scalars(query))
+
+
+def due_work(project: Project, entity: Entity) -> tuple[list[Operation], set[int]]:
+    """The entity's queue, less what waits for its schedule, and the batches in that."""
+    with project.ledger.reading() as db:
+        due = turns(db, entity).due
+        return due, operations.batches_of(db, [operation.id for operation in due])
 
 
 def is_locked(project: Project, name: str) -> bool:

@@ -100,13 +100,12 @@ class _Tick:
         project, small = self._project, []
         count, size = SMALL_OPERATIONS, SMALL_BYTES
         for name in self._with_work():
+            queue, its_batches = ledger_view.due_work(project, self._declared.entities[name])
+            # What was started before may have killed its process, so it gets one of its own.
+            if not 0 < len(queue) <= count or any(operation.attempts for operation in queue):
+                continue
             with project.ledger.reading() as db:
-                queue = operations.unfinished(db, name)
-                ids = [operation.id for operation in queue]
-                # What was started before may have killed its process, so it gets one of its own.
-                if len(queue) > count or any(operation.attempts for operation in queue):
-                    continue
-                its_size, its_batches = operations.size_of(db, queue), operations.batches_of(db, ids)
+                its_size = operations.size_of(db, queue)
             if its_size <= size and not ledger_view.is_locked(project, name):
                 count, size = count - len(queue), size - its_size
                 self._own[name] |= its_batches
@@ -138,6 +137,7 @@ class _Tick:
         """Request a run for the work that no entity's assets can do."""
         project, tries, work = self._project, self._cursor.landing, self._cursor.revision
         new = [name for name in self._with_work() if name not in self._defined]
+        new = [name for name in new if ledger_view.due_work(project, self._declared.entities[name])[0]]
         new = [name for name in new if not ledger_view.is_locked(project, name)]
         if (deferred or new) and not tries.pause_left(work):
             run_key = f"{LANDING} revision {work} attempt {tries.count(work)}"

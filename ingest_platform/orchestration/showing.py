@@ -53,9 +53,10 @@ class Showing:
 
         # Only a failed run can turn a partition red, so a failure elsewhere gets a run that just tells it.
         to_tell = [batch for batch in unshown if batch.status == "failed"]
-        to_load = unfinished
-        if unfinished and (self._live or ledger_view.is_locked(project, name)):
-            to_load = []
+        to_load = []
+        if unfinished and not (self._live or ledger_view.is_locked(project, name)):
+            _, due = ledger_view.due_work(project, self._entity)
+            to_load = [batch for batch in unfinished if batch.batch in due]
         requests = self._request(fresh, to_load, to_tell, most_runs)
         if self._check_is_stale and all(request.asset_check_keys == [] for request in requests):
             self._instance.report_runless_asset_event(events.failed_batches_check(project, self._entity))

@@ -7,6 +7,7 @@ from sqlalchemy import insert, select
 from ingest_platform.ledger import Arrival, arrivals, schema
 from ingest_platform.ledger.database import advance
 from ingest_platform.orchestration import partitions, sensor
+from ingest_platform.storage import Folder
 
 
 def add_finished_manifests(site, count):
@@ -14,8 +15,8 @@ def add_finished_manifests(site, count):
     site.send(1, [1])
     site.run()
     paths = [site.manifest(n, "files/1.csv", batch=n) for n in range(2, count + 1)]
-    with site.project._landing() as landing, landing.ledger.writing() as db:
-        files = [landing.folder.stat(path.relative_to(site.landing).as_posix()) for path in paths]
+    with site.project.ledger.writing() as db:
+        files = [Folder(site.landing).stat(path.relative_to(site.landing).as_posix()) for path in paths]
         arrivals.save(db, [Arrival(path=f.path, entity="shop.orders", digest="0", tag=f.tag) for f in files])
         first = dict(db.execute(select(schema.batches)).mappings().one())
         last = advance(db, "revision", by=count)

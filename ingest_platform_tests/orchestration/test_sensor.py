@@ -103,6 +103,15 @@ def test_a_superseded_batch_stays_green_with_no_rows(site, rig):
     assert rig.reported() == [(1, True), (2, True)]
 
 
+def test_a_revert_removes_the_partition_and_brings_back_what_it_superseded(site, rig):
+    site.send(1, [1])
+    site.send(2, [2], fullscanned=True)
+    rig.settle()
+    site.project.revert("shop.orders", 2)
+    assert rig.settle() == []
+    assert (rig.colours(), rig.metadata(1)["status"]) == ({1: "green"}, "loaded")
+
+
 def test_a_command_line_load_appears_without_a_run(site, rig):
     site.project.load("shop.orders", site.write("own.csv", [1, 2]), batch=4)
     assert rig.tick() == []
@@ -155,6 +164,15 @@ def test_a_file_too_big_for_a_tick_is_taken_in_by_a_run(site, rig, monkeypatch):
     assert rig.execute(request).success
     assert len(rig.settle()) == 1
     assert site.ids() == list(range(500))
+
+
+def test_a_batch_that_waits_for_its_schedule_gets_no_run_until_a_person_asks(site, rig):
+    site.declare(schedule={"cron": "0 0 1 1 *"})
+    site.send(1, [1])
+    assert rig.tick() == rig.tick() == []
+    assert (site.statuses(), rig.colours()) == ({1: "queued"}, {1: None})
+    assert rig.materialize(1).success
+    assert site.ids() == [1]
 
 
 def test_a_tick_leaves_alone_what_another_process_works_on(site, rig):
