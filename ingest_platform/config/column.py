@@ -103,8 +103,8 @@ class Column(Model):
         return self
 
 
-def _long_form(given: Any) -> Any:
+def long_form(given: Any) -> Any:
     return {"type": given} if isinstance(given, str) else given
 
 
-DeclaredColumn = Annotated[Column, BeforeValidator(_long_form, json_schema_input_type=DeclaredType | Column)]
+DeclaredColumn = Annotated[Column, BeforeValidator(long_form, json_schema_input_type=DeclaredType | Column)]

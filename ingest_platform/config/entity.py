@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ingest_platform.config.base import Model, wrong_key
-from ingest_platform.config.keys import KeyedLayout
 from ingest_platform.config.layout import Layout
 from ingest_platform.config.schedule import DeclaredSchedule
+from ingest_platform.config.workbook import WorkbookLayout
 from ingest_platform.errors import suggestion
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -22,7 +22,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"(\\.)|\(\?<(?![=!])", lambda m: m[1] or "(?P<", pattern), re.IGNORECASE)
 
 
-class EntitySettings(KeyedLayout):
+class EntitySettings(WorkbookLayout):
     description: str | None = None
     """Shown in Dagster."""
     load: Literal["append", "snapshot"] = "append"
@@ -105,10 +105,11 @@ class Entity(EntitySettings):
     @property
     def layouts(self) -> dict[str, Layout]:
         """What each of its stage tables holds: its own under the empty name, then any views."""
-        return {"": self}
+        return {"": self, **self.views}
 
     def with_layouts(self, layouts: dict[str, Layout]) -> "Entity":
-        return self.model_copy(update={"columns": layouts[""].columns})
+        views = {name: layouts[name] for name in self.views}
+        return self.model_copy(update={"columns": layouts[""].columns, "views": views})
 
     @property
     def derived(self) -> tuple[str, ...]:

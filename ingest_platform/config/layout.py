@@ -23,7 +23,7 @@ def is_mark(text: str) -> bool:
 
 
 class Layout(Model):
-    format: Literal["csv", "json", "xml", "parquet", "avro"] = "csv"
+    format: Literal["csv", "json", "xml", "parquet", "avro", "excel"] = "csv"
     """The format of the entity's files."""
     columns: dict[str, DeclaredColumn] = Field(min_length=1, max_length=MAX_COLUMNS)
     """The stage table's columns in order: each a type, or a mapping with `type`."""

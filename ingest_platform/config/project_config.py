@@ -103,8 +103,7 @@ class ProjectConfig:
             self._systems[system] = file, declared
         return self._systems[system]
 
-    @staticmethod
-    def _build(file: YamlFile, system: System, name: str) -> Entity:
+    def _build(self, file: YamlFile, system: System, name: str) -> Entity:
         settings = file.validate(EntitySettings, system.entities[name], ["entities", name])
         # A row without its key could be neither found nor replaced.
         required = {key: settings.columns[key].model_copy(update={"nullable": False}) for key in settings.key}
@@ -118,7 +117,19 @@ class ProjectConfig:
                 raise file.error(
                     ["entities", name], f"its table {clash} has another entity's name. Rename one"
                 )
+            self._check_views_of_others(file, system, entity)
         return entity
+
+    def _check_views_of_others(self, file: YamlFile, system: System, entity: Entity) -> None:
+        """The view `b_c` of `a` and the view `c` of `a_b` would share a table."""
+        for name in system.entities:
+            if entity.name.lower().startswith(f"{name.lower()}_"):
+                other = self.find(entity.system, name)
+                taken = {table.lower() for table in other.tables} if other else set()
+                if clash := next((table for table in entity.tables if table.lower() in taken), None):
+                    raise file.error(
+                        ["entities", entity.name], f"{name} also has a table {clash}. Rename one"
+                    )
 
     def _check_locations(self) -> None:
         """Whatever lies in the landing area is taken for an arrival, and `after_load` may delete it."""

@@ -15,7 +15,12 @@ class SourceFile(System):
 
 def json_schemas() -> dict[str, dict[str, Any]]:
     """Schemas by the name of the file that holds each."""
+    source = SourceFile.model_json_schema()
+    # A workbook has views in place of columns.
+    entity = source["$defs"]["EntitySettings"]
+    del entity["required"]
+    entity["anyOf"] = [{"required": [key]} for key in ("columns", "views", "entitySchema")]
     return {
         "ingest.schema.json": Settings.model_json_schema(),
-        "source.schema.json": SourceFile.model_json_schema(),
+        "source.schema.json": source,
     }

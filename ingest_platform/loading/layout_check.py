@@ -3,9 +3,14 @@
 from ingest_platform.config import Entity
 from ingest_platform.conform import check_layout
 from ingest_platform.errors import ConfigError
+from ingest_platform.targets.stage import stages
 
 
 def check_entity(entity: Entity) -> None:
-    place = f"sources/{entity.system}.yaml, entities.{entity.name}"
-    if faults := check_layout(entity):
-        raise ConfigError("\n".join(f"{'.'.join([place, *keys])}: {message}" for keys, message in faults))
+    faults = [
+        f"{'.'.join([stage.place, *keys])}: {message}"
+        for stage in stages(entity)
+        for keys, message in check_layout(stage.layout)
+    ]
+    if faults:
+        raise ConfigError("\n".join(faults))
