@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ingest_platform.config import ProjectConfig
 from ingest_platform.config.base import parse_duration
+from ingest_platform.config.model_file import model_paths
 from ingest_platform.errors import UsageError
 from ingest_platform.progress import Progress, no_progress
 from ingest_platform.report import Report
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ingest_platform.ledger import Batch, Ledger
     from ingest_platform.ledger.log import Logged
     from ingest_platform.loading.preview import EntityPlan
+    from ingest_platform.modeling import ModelState
     from ingest_platform.prune_call import Pruned
 
 
@@ -77,15 +79,21 @@ class Project:
             check_entity(entity)
         if not offline:
             check_connections(self._runner, entities)
+        if model_paths(self.root):
+            from ingest_platform.modeling import check_models
+
+            check_models(self.config, offline)
         return [entity.id for entity in entities]
 
     def plan(self, entity: str | None = None, files: int = 3) -> "list[EntityPlan]":
         """Pending table changes, and how each entity's last few `files` would load now. Changes nothing."""
-        from ingest_platform.loading.preview import preview
+        from ingest_platform.loading.preview import EntityPlan, preview
         from ingest_platform.storage.archive import PassThrough
 
         chosen = [self.config.entity(entity)] if entity else self.config.entities()
-        return preview(self.config, self.ledger, PassThrough(self.archive), chosen, files, self._progress)
+        models = [] if entity else [each for each in self.models(build=False) if each.status != "current"]
+        plans = preview(self.config, self.ledger, PassThrough(self.archive), chosen, files, self._progress)
+        return plans + [EntityPlan(each.model, [each.plan]) for each in models]
 
     def up(self, port: int = 3000) -> None:
         """Run the Dagster UI and its daemon until interrupted."""
@@ -97,7 +105,10 @@ class Project:
     def run(self, now: bool = False) -> Report:
         """Take in whatever waits in the landing area, and load what is due. `now` ignores schedules."""
         entities = self.config.entities()
-        return self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now)
+        return self._runner.then_models(
+            lambda: self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now),
+            now=now,
+        )
 
     def take_in(self, seconds: float = math.inf, size: float = math.inf) -> Report:
         """Archive and queue what has landed, within a time and a number of bytes. Loads nothing."""
@@ -127,10 +138,13 @@ class Project:
         from ingest_platform.load_call import LoadCall
 
         call = LoadCall(self._runner, self.config.entity(entity), batch, full, each, replace, force)
-        return call.run(inputs, dry_run)
+        return self._runner.then_models(lambda: call.run(inputs, dry_run), dry_run)
 
     def retry(self, entity: str | None = None, batches: Batches | None = None, force: bool = False) -> Report:
         """Try these failed batches again, or all. `force` accepts a snapshot that has shrunk."""
+        return self._runner.then_models(lambda: self._retry(entity, batches, force))
+
+    def _retry(self, entity: str | None, batches: Batches | None, force: bool) -> Report:
         from ingest_platform.intake.retrying import retry
 
         asked = self._runner.choose(entity, batches, ["failed"])
@@ -147,9 +161,8 @@ class Project:
         """Take batches out of every table, as if they had never come. `actor` is the user by default."""
         from ingest_platform.undo_call import UndoCall
 
-        return UndoCall(self._runner, self.config.entity(entity), "revert", reason, actor).run(
-            batches, dry_run
-        )
+        call = UndoCall(self._runner, self.config.entity(entity), "revert", reason, actor)
+        return self._runner.then_models(lambda: call.run(batches, dry_run), dry_run)
 
     def replay(
         self,
@@ -162,9 +175,21 @@ class Project:
         """Read these batches, or all, again with today's configuration. A reverted one comes back."""
         from ingest_platform.undo_call import UndoCall
 
-        return UndoCall(self._runner, self.config.entity(entity), "replay", reason, actor).run(
-            batches, dry_run
-        )
+        call = UndoCall(self._runner, self.config.entity(entity), "replay", reason, actor)
+        return self._runner.then_models(lambda: call.run(batches, dry_run), dry_run)
+
+    def models(self, *names: str, rebuild: bool = False, build: bool = True) -> "list[ModelState]":
+        """Bring these models, or all, up to date now, and list their state. Without `build`, only list it.
+
+        Their inputs and dependants follow if they are due. `rebuild` builds the named ones from all rows.
+        """
+        from ingest_platform.modeling import Models
+
+        models = self._runner.models() or Models(self.config, self.ledger)
+        listed = {model.name for model in models.graph.around(models.graph.named(names or models.graph))}
+        if build:
+            models.build(names or models.graph, explicit=True, rebuild=rebuild, related=True)
+        return [state for state in models.states() if state.model in listed]
 
     def operations(self, entity: str | None = None, limit: int | None = None) -> "list[Logged]":
         """Who did what, when and why, oldest first. With `limit`, only the last."""

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ingest_platform.ledger import Batch
+    from ingest_platform.modeling import ModelState
 
 
 @dataclass
@@ -15,8 +16,10 @@ class Report:
     """The batches that the call worked on, as they stand after it."""
     unchanged: "list[Batch]" = field(default_factory=list)
     """Those that it was asked for and that needed nothing."""
+    models: "list[ModelState]" = field(default_factory=list)
+    """The models that it built, that failed, or that a failed one held back."""
     blocked: dict[str, str] = field(default_factory=dict)
-    """Entities that cannot load now, and whose batches stay queued, with the reason."""
+    """Entities whose batches stay queued and models that stay behind, with the fault that stops them."""
     scheduled: dict[str, str] = field(default_factory=dict)
     """Entities with batches that wait for a schedule, and until when."""
     misconfigured: bool = False
@@ -34,7 +37,7 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        return not self.blocked and not any(batch.status == "failed" for batch in self.batches)
+        return not self.problems()
 
     def problems(self) -> list[str]:
         failed = [
@@ -42,4 +45,6 @@ class Report:
             for b in self.batches
             if b.status == "failed"
         ]
+        failed += [f"{m.model} failed: {m.error}" for m in self.models if m.status == "failed"]
+        failed += [f"{m.model} is held up: {m.reason}" for m in self.models if m.status == "held"]
         return failed + [f"{entity} is held up: {reason}" for entity, reason in self.blocked.items()]

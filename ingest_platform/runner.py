@@ -5,13 +5,14 @@ Heavy modules are imported inside the methods, so that each command pays only fo
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ingest_platform.config import Entity, ProjectConfig
-from ingest_platform.errors import ConfigError, UsageError
+from ingest_platform.config.model_file import model_paths
+from ingest_platform.errors import ConfigError, Unavailable, UsageError
 from ingest_platform.progress import Progress
 from ingest_platform.report import Report
 from ingest_platform.storage import Archive
@@ -19,6 +20,7 @@ from ingest_platform.storage import Archive
 if TYPE_CHECKING:
     from ingest_platform.intake.landing import Landing
     from ingest_platform.ledger import Batch, Ledger, Operation
+    from ingest_platform.modeling import Models
 
 Batches = int | range | Iterable[int]
 Chosen = dict[str, set[int]]
@@ -100,6 +102,28 @@ class Runner:
         rest = self.describe({name: ids - touched.get(name, set()) for name, ids in (asked or {}).items()})
         report.batches = self.describe(touched) + [batch for batch in rest if batch.status == "failed"]
         report.unchanged = [batch for batch in rest if batch.status != "failed"]
+        return report
+
+    def models(self) -> "Models | None":
+        """None if the project has none. Raises for a fault in them, so it is called before any change."""
+        if not model_paths(self.config.root):
+            return None
+        from ingest_platform.modeling import Models
+
+        models = Models(self.config, self.ledger)
+        models.check_edits()
+        return models
+
+    def then_models(self, work: Callable[[], Report], dry_run: bool = False, now: bool = False) -> Report:
+        """Do the work, and then build the models that are due, once for all that it has loaded."""
+        models = None if dry_run else self.models()
+        report = work()
+        if models:
+            try:
+                report.models = models.catch_up(now)
+            except Unavailable as fault:
+                behind = (state for state in models.states() if state.due or (now and state.token))
+                report.blocked |= {state.model: str(fault) for state in behind}
         return report
 
     def describe(self, chosen: Chosen) -> "list[Batch]":

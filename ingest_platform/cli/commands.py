@@ -7,6 +7,7 @@ import click
 
 from ingest_platform.cli.add import add
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
+from ingest_platform.cli.models import models
 from ingest_platform.cli.output import finish, say, show, show_plans, show_table
 from ingest_platform.cli.prune import prune
 from ingest_platform.errors import some
@@ -83,7 +84,7 @@ def up(project: "Project", port: int) -> None:
 @click.option("--now", is_flag=True, help="Do not wait for schedules.")
 @with_project
 def run(project: "Project", now: bool) -> None:
-    """Take in whatever is waiting, load it, and exit."""
+    """Take in whatever is waiting, load it, bring models up to date, and exit."""
     finish(project.run(now))
 
 
@@ -261,4 +262,5 @@ def sql(project: "Project", entity: str) -> None:
     click.echo(project.sql(entity), nl=False)
 
 
+ingest.add_command(models)
 ingest.add_command(prune)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from ingest_platform.ledger import Batch
     from ingest_platform.loading.preview import EntityPlan
+    from ingest_platform.modeling import ModelState
     from ingest_platform.report import Report
 
 _MOST_LINES = 20
@@ -44,6 +45,7 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         for batch in good:
             say("\n".join([_headline(batch, report.dry_run), *batch.warnings[:_MOST_LINES]]))
     _some(f"{b.entity} batch {b.batch} is already {b.status}; nothing to do" for b in report.unchanged)
+    _some(_built(model) for model in report.models if model.status == "current")
     _some(f"{entity} has batches queued. {reason}" for entity, reason in report.scheduled.items())
     _some(f"Waiting: {path}: {reason}" for path, reason in report.waiting.items())
     _some(f"Unmatched: {path}: {reason}" for path, reason in report.unmatched.items())
@@ -54,7 +56,7 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         show_table(summarize(report.rejects), as_json=False)
     if report.dry_run:
         say("This was a dry run. Nothing was changed.")
-    if not (report.batches or report.unchanged or report.blocked or report.scheduled):
+    if not (report.batches or report.unchanged or report.blocked or report.scheduled or report.models):
         say(nothing)
     click.get_current_context().exit(WRONG_CALL if report.misconfigured else 0 if report.ok else FAILED)
 
@@ -78,6 +80,11 @@ def show_plans(plans: "list[EntityPlan]") -> None:
 def _headline(batch: "Batch", dry_run: bool) -> str:
     line = f"{batch.entity} batch {batch.batch} {'would be ' * dry_run}{batch.status}"
     return f"{line}: {_counts(batch)}" if batch.status in ("loaded", "reverted") else line
+
+
+def _built(model: "ModelState") -> str:
+    rows = "" if model.rows is None else f": {model.rows:,} row{'s' * (model.rows != 1)}"
+    return f"{model.model} {'built' if model.batches is None else 'updated'}{rows}"
 
 
 def _counts(batch: "Batch") -> str:

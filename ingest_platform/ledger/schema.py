@@ -32,6 +32,13 @@ configurations = Table(
     _required("body", Text),
 )
 
+models = Table(
+    "models",
+    metadata,
+    Column("model", Text, primary_key=True),
+    _required("notes", JSON),
+)
+
 renames = Table(
     "renames",
     metadata,

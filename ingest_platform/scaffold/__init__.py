@@ -23,7 +23,7 @@ def create_project(root: Path, demo: bool) -> None:
         raise UsageError(f"{root} is a project already. Choose another folder.")
     if demo and any(root.glob("sources/*")):
         raise UsageError(f"{root} has sources of its own. Choose an empty folder for the sample project.")
-    for folder in ("sources", "landing", SCHEMA_FOLDER):
+    for folder in ("sources", "models", "landing", SCHEMA_FOLDER):
         (root / folder).mkdir(parents=True, exist_ok=True)
     refresh_schemas(root)
     if not (root / ".gitignore").exists():

@@ -20,6 +20,14 @@ class Table(NamedTuple):
         return f"{self.schema}.{self.name}"
 
 
+class Relation(NamedTuple):
+    """A table or a view that the warehouse has."""
+
+    table: Table
+    is_view: bool
+    comment: str
+
+
 class Connection(Protocol):
     """Its methods raise `Unavailable` for whatever the warehouse refuses."""
 
@@ -28,6 +36,9 @@ class Connection(Protocol):
     def columns(self, table: Table) -> dict[str, DataType] | None:
         """None if there is no such table."""
 
+    def relations(self) -> dict[str, Relation]:
+        """All of them, by `<schema>.<name>` in lower case."""
+
     def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:
         """Add rows by column name. `same` holds the columns with one value; `size` is a hint, in bytes."""
 
@@ -35,8 +46,14 @@ class Connection(Protocol):
 
 
 class Adapter(Protocol):
+    use_utc: str
+    """The statement that makes a connection reckon in UTC."""
+
     def connect(self, read_only: bool = False) -> AbstractContextManager[Connection]:
         """Waits a bounded time for its turn."""
+
+    def scratch(self) -> AbstractContextManager[Connection]:
+        """An empty warehouse to try statements in, which is gone afterwards."""
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
         """Run a statement that can change nothing."""

@@ -10,7 +10,7 @@ import duckdb
 
 from ingest_platform.config import DataType, ProjectConfig, parse_type
 from ingest_platform.errors import Unavailable, UsageError
-from ingest_platform.targets.adapter import Table
+from ingest_platform.targets.adapter import Relation, Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -29,6 +29,7 @@ _TYPES = {
     "binary": "BLOB",
 }
 _DECLARED = {name: DataType(declared) for declared, name in _TYPES.items()}
+_OPTIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 _STREAM = "conformed_rows"
 # Rows carry their number, so a large load gives up their order on disk to be written by all cores.
 _KEEP_ORDER_BELOW_BYTES = 16 << 20
@@ -36,6 +37,8 @@ _BUSY = re.compile(r"lock on file|used by another process|different configuratio
 
 
 class DuckDBAdapter:
+    use_utc = "SET TimeZone = 'UTC'"
+
     def __init__(self, config: ProjectConfig) -> None:
         self._path = config.path(config.settings.target.path)
         self._wait = config.settings.lock_wait.total_seconds()
@@ -47,6 +50,13 @@ class DuckDBAdapter:
     @contextmanager
     def connect(self, read_only: bool = False) -> Iterator["DuckDBConnection"]:
         with self._open(read_only) as database:
+            yield DuckDBConnection(self, database)
+
+    @contextmanager
+    def scratch(self) -> Iterator["DuckDBConnection"]:
+        with duckdb.connect(config=dict(_OPTIONS)) as database:
+            catalog = self.quote(self._catalog)
+            database.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {catalog}; USE {catalog}")
             yield DuckDBConnection(self, database)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
@@ -91,7 +101,7 @@ class DuckDBAdapter:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if read_only and not self._path.exists():
             self.check()
-        options: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+        options = dict(_OPTIONS)
         if not read_only:
             options["write_buffer_row_group_count"] = 1
             # Asking about a table that does not exist must not end the transaction.
@@ -141,6 +151,16 @@ class DuckDBConnection:
             if re.fullmatch(r"DECIMAL\(.*\)", kind)
             else _DECLARED.get(kind, DataType(kind))
             for name, kind, *_ in described
+        }
+
+    def relations(self) -> dict[str, Relation]:
+        found = self.execute(
+            "SELECT table_schema, table_name, table_type = 'VIEW', table_comment "
+            "FROM information_schema.tables WHERE table_catalog = current_database()"
+        )
+        return {
+            f"{schema}.{name}".lower(): Relation(Table(schema, name), is_view, comment or "")
+            for schema, name, is_view, comment in found
         }
 
     def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:

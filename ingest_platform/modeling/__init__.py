@@ -1,0 +1,7 @@
+"""SQL models: views and tables that follow the stage tables."""
+
+from ingest_platform.modeling.graph import Graph, SqlModel, read_graph
+from ingest_platform.modeling.models import Models, check_models
+from ingest_platform.modeling.survey import ModelState
+
+__all__ = ["Graph", "ModelState", "Models", "SqlModel", "check_models", "read_graph"]

@@ -1,0 +1,92 @@
+"""Tries models on empty tables, which finds a wrong column before there is a batch."""
+
+from dataclasses import dataclass, field
+
+from ingest_platform.config import DataType, Entity
+from ingest_platform.errors import ConfigError, Unavailable, suggestion
+from ingest_platform.modeling.graph import Graph, SqlModel
+from ingest_platform.modeling.store import ModelStore, refusal, taken
+from ingest_platform.targets import Adapter, Table
+from ingest_platform.targets.stage import Stage, stages, table_of, validity_columns
+
+Shapes = dict[Table, dict[str, DataType]]
+
+
+@dataclass
+class _Binding:
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def bind(adapter: Adapter, graph: Graph, offline: bool) -> dict[str, dict[str, str]]:
+    """Each model's columns, where they can be known. Raises one error that lists all faults.
+
+    If `offline`, the warehouse is asked only about tables and columns that the YAML does not explain.
+    """
+    entities = {table: entity for model in graph.values() for table, entity in model.entity_tables.items()}
+    shapes = {table: _declared(entity, table) for table, entity in entities.items()}
+    if offline and not (found := _try(adapter, graph, shapes, [])).faults:
+        return found.columns
+    with adapter.connect(read_only=True) as connection:
+        store = ModelStore(adapter, connection)
+        faults = [taken(model) for model in graph.values() if store.is_taken(model)]
+        for table, entity in entities.items():
+            shapes[table] |= _undeclared(store, entity, table, shapes[table])
+        for table in {table for model in graph.values() for table in model.foreign}:
+            if columns := store.columns(table):
+                shapes[table] = columns
+    found = _try(adapter, graph, shapes, list(store.found))
+    if faults := faults + found.faults:
+        raise ConfigError("\n".join(faults))
+    return found.columns
+
+
+def _try(adapter: Adapter, graph: Graph, shapes: Shapes, others: list[str]) -> _Binding:
+    found, bound = _Binding(), set[SqlModel]()
+    with adapter.scratch() as connection:
+        store, usable = ModelStore(adapter, connection), set()
+        for table, columns in shapes.items():
+            try:
+                store.run(*store.sql.create(table, columns))
+            except Unavailable:
+                # Someone else's table may have a type that exists only in the warehouse.
+                continue
+            usable.add(table)
+        for model in graph.values():
+            known = {*graph, *others, *(str(table).lower() for table in shapes)}
+            found.faults += [
+                f"{model.file}: there is no table {table}. {suggestion(str(table), known)}"
+                for table in model.foreign
+                if table not in shapes
+            ]
+            if bound.issuperset(model.upstream) and usable.issuperset([*model.entity_tables, *model.foreign]):
+                try:
+                    _create_empty(store, model)
+                except Unavailable as fault:
+                    found.faults.append(refusal(model, fault))
+                    continue
+                if not model.query.open_columns:
+                    bound.add(model)
+                    found.columns[model.key] = store.shape(model.table)
+    return found
+
+
+def _create_empty(store: ModelStore, model: SqlModel) -> None:
+    store.replace(model, f"SELECT * FROM ({model.query.text}\n) AS model LIMIT 0", as_view=False)
+    if model.driver:
+        store.replace_batches(model, [])
+
+
+def _declared(entity: Entity, table: Table) -> dict[str, DataType]:
+    stage = next((stage for stage in stages(entity) if stage.table == table), Stage(entity))
+    is_history = entity.history and table == table_of(entity, "history")
+    return stage.columns | (validity_columns(entity) if is_history else {})
+
+
+def _undeclared(
+    store: ModelStore, entity: Entity, table: Table, declared: dict[str, DataType]
+) -> dict[str, DataType]:
+    """Columns that files have added, or that were declared once and keep their values."""
+    renamed = [c.renamed_from or "" for layout in entity.layouts.values() for c in layout.columns.values()]
+    known = {name.lower() for name in (*declared, *renamed)}
+    return {name: kind for name, kind in (store.columns(table) or {}).items() if name.lower() not in known}
