@@ -7,12 +7,14 @@ from itertools import chain
 
 from ingest_platform.config import Layout
 from ingest_platform.formats.chunk import RawChunk, Refusal
-from ingest_platform.formats.json.cursor import BLOCK_BYTES, Cursor, Malformed
-from ingest_platform.formats.json.field import JsonRecords, Keys
+from ingest_platform.formats.json.cursor import BLOCK_BYTES, Cursor
+from ingest_platform.formats.json.field import JsonRecords
 from ingest_platform.formats.json.finding import Outline, find_records, outline, unclear
 from ingest_platform.formats.json.lines import has_record_lines, read_lines
+from ingest_platform.formats.json.objects import Keys
 from ingest_platform.formats.records import WHOLE, Records, Selection, chunks_of
 from ingest_platform.formats.records.paths import Paths, layout_of, path_to
+from ingest_platform.formats.records.pieces import sized_for
 from ingest_platform.formats.source import Source
 from ingest_platform.formats.text import read_text
 
@@ -66,7 +68,7 @@ def _text(
             raise Refusal(
                 f"it has zero bytes, so it is not {layout.encoding} text. Set `encoding`, such as utf-16-le."
             )
-        yield head.lstrip(), chain([head], pieces)
+        yield head.lstrip(), sized_for(layout, chain([head], pieces))
 
 
 def _outline(source: Source, layout: Layout) -> Outline | None:
@@ -74,7 +76,7 @@ def _outline(source: Source, layout: Layout) -> Outline | None:
     with _text(source, layout, lambda size: None) as (head, pieces):
         try:
             return outline(Cursor(pieces), layout) if head.startswith(b"{") else None
-        except Malformed:
+        except Refusal:
             if has_record_lines(head):
                 return None
             raise
@@ -117,7 +119,7 @@ def _under(cursor: Cursor, path: str) -> Iterator[bytes]:
         for text in walk(""):
             held.append(text)
             size += len(text)
-            if size >= BLOCK_BYTES // 2:
+            if size >= BLOCK_BYTES:
                 yield b"\n".join(held)
                 held, size = [], 0
         if hits == before:

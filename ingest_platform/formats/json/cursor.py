@@ -5,33 +5,26 @@ Patterns find where values end, by their quotes and brackets alone. msgspec then
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import TypeVar
 
 import msgspec
-import pyarrow.compute as pc
 
 from ingest_platform.formats.chunk import Refusal
+from ingest_platform.formats.json.depth import check_depth
+from ingest_platform.formats.json.objects import RAW
 from ingest_platform.formats.limits import MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_long
-from ingest_platform.formats.strings import one_value
 
-BLOCK_BYTES = 1 << 20
-_STRING = r'"(?:[^"\\]|\\(?s:.))*"'
-_NESTED = rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}|' * MAX_DEPTH + _STRING + r")*[\]}]" * MAX_DEPTH
-_ITEM = rf'(?:[^"\[\]{{}},]|{_STRING}|{_NESTED})*'
+BLOCK_BYTES = 1 << 19
+_STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_NESTED = (rb'[\[{](?:[^"\[\]{}]++|%b|' % _STRING) * MAX_DEPTH + _STRING + rb")*+[\]}]" * MAX_DEPTH
+_ITEM = rb'(?:[^"\[\]{},]++|%b|%b)*+' % (_STRING, _NESTED)
+# The items of an array, each up to its comma or the closing bracket.
+_ITEMS_RUN = rb"(?:(?<!\])%b[,\]])*+" % _ITEM
 _SPACE = re.compile(rb"[ \t\r\n]*")
-_SCALAR = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[^"\[\]{},:\s]++', re.DOTALL)
-_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_RAW = msgspec.json.Decoder(msgspec.Raw)
+_SCALAR = re.compile(_STRING + rb'|[^"\[\]{},:\s]++', re.DOTALL)
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _KEY = msgspec.json.Decoder(str)
-_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 T = TypeVar("T")
-
-
-class Malformed(Refusal):
-    """The syntax is broken, so that the records after it cannot be told apart."""
 
 
 class Cursor:
@@ -65,7 +58,7 @@ class Cursor:
                 break
         if not found:
             raise self._malformed(self._at)
-        self._checked(_RAW, found[0], self._at)
+        self._checked(RAW, found[0], self._at)
         self._at = found.end()
         return found[0]
 
@@ -74,7 +67,7 @@ class Cursor:
         self._expect(b"[")
         is_first = True
         while True:
-            end = self._run(rf"(?:{_ITEM},)*(?:{_ITEM}\])?")
+            end = self._run(_ITEMS_RUN)
             if end > self._at:
                 is_last = self._text[end - 1 : end] == b"]"
                 items = self._checked(_ITEMS, b"[" + self._text[self._at : end - 1] + b"]", self._at - 1)
@@ -86,15 +79,29 @@ class Cursor:
                     return
             if not self._read_on():
                 raise self._unclosed(b"[")
+            while items := self._items_before_last_brace():
+                is_first = False
+                yield items
+                self._read_on()
+
+    def _items_before_last_brace(self) -> list[msgspec.Raw]:
+        """In an array of flat objects any `},` ends one. That the text up to it parses is the proof."""
+        end = self._text.rfind(b"},", self._at) + 1
+        try:
+            items = _ITEMS.decode(b"[%b]" % self._text[self._at : end]) if end else []
+        except (msgspec.DecodeError, RecursionError):
+            return []
+        self._at = end + 1 if items else self._at
+        return items
 
     def objects(self) -> bytes:
         """The whole objects that follow one another here, up to a block of them."""
-        while (end := self._run(rf"(?:\s*{_NESTED})+")) == self._at:
+        while (end := self._run(rb"(?:\s*+%b)++" % _NESTED)) == self._at:
             if self.peek() not in b"{[" or not self._read_on():
                 raise self._unclosed(b"")
         text = self._text[self._at : end]
         try:
-            _RAW.decode_lines(text)
+            RAW.decode_lines(text)
         except msgspec.DecodeError as error:
             raise self._malformed(self._at + _offset(error, text)) from None
         self._at = end
@@ -108,7 +115,7 @@ class Cursor:
             if not self._read_on():
                 raise self._unclosed(b"")
         text = self._text[self._at : end]
-        self._checked(_RAW, text, self._at)
+        self._checked(RAW, text, self._at)
         self._at = end
         return text
 
@@ -131,10 +138,10 @@ class Cursor:
         self._at += 1
         return mark
 
-    def _run(self, pattern: str) -> int:
-        """Where the pattern's match from here ends. Removing it needs no capture, which keeps RE2 fast."""
-        rest = pc.replace_substring_regex(one_value(memoryview(self._text)[self._at :]), rf"\A{pattern}", "")
-        return len(self._text) - int(pc.binary_length(rest)[0].as_py())
+    def _run(self, pattern: bytes) -> int:
+        """Where the pattern's match from here ends. Each is compiled on first use, which takes a while."""
+        found = re.compile(pattern, re.DOTALL).match(self._text, self._at)
+        return found.end() if found else self._at
 
     def _read_on(self) -> bool:
         held = self._text[self._at :]
@@ -146,10 +153,8 @@ class Cursor:
             )
         parts, size = [held], 0
         # Reading as much again as is held keeps the rescanning of a long value linear.
-        while (
-            size < max(BLOCK_BYTES // 2, min(len(held), MAX_RECORD_BYTES - len(held)), 1)
-            and (piece := next(self._pieces, None)) is not None
-        ):
+        wanted = max(BLOCK_BYTES, min(len(held), MAX_RECORD_BYTES - len(held)))
+        while size < wanted and (piece := next(self._pieces, None)) is not None:
             parts.append(piece)
             size += len(piece)
         self._line, self._text, self._at = self._line_at(self._at), b"".join(parts), 0
@@ -160,22 +165,22 @@ class Cursor:
             return decoder.decode(text)
         except msgspec.DecodeError as error:
             raise self._malformed(start + _offset(error, text)) from None
+        except RecursionError:
+            raise too_deep() from None
 
     def _unclosed(self, opening: bytes) -> Refusal:
         """Says what is wrong with the rest of the text, which is no whole value."""
         rest = opening + self._text[self._at :]
         check_depth(rest)
-        self._checked(_RAW, rest, self._at - len(opening))
+        self._checked(RAW, rest, self._at - len(opening))
         return self._malformed(self._at)
 
-    def _malformed(self, at: int) -> Malformed:
+    def _malformed(self, at: int) -> Refusal:
         if at >= len(self._text):
-            return Malformed(
+            return Refusal(
                 f"it ends inside a JSON value, on line {self._line_at(at):,}. Send it again whole."
             )
-        return Malformed(
-            f"line {self._line_at(at):,} is not valid JSON. Correct it, and send the file again."
-        )
+        return Refusal(f"line {self._line_at(at):,} is not valid JSON. Correct it, and send the file again.")
 
     def _line_at(self, at: int) -> int:
         return self._line + self._text.count(b"\n", 0, max(at, 0))
@@ -184,10 +189,3 @@ class Cursor:
 def _offset(error: msgspec.DecodeError, text: bytes) -> int:
     found = re.search(r"\(byte (\d+)\)", str(error))
     return min(int(found[1]), len(text) - 1) if found else len(text)
-
-
-def check_depth(text: bytes) -> None:
-    """Of text that starts outside any string, and may be cut off anywhere."""
-    brackets = _STRINGS.sub(b"", text).translate(_DEPTH_STEPS, _NOT_BRACKETS)
-    if max(accumulate(memoryview(brackets).cast("b")), default=0) > MAX_DEPTH:
-        raise too_deep()

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ingest_platform.config import Layout
+from ingest_platform.config.layout import MAX_COLUMNS
 from ingest_platform.errors import some
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.json.cursor import Cursor
-from ingest_platform.formats.json.field import JsonRecords, Keys
+from ingest_platform.formats.json.field import JsonRecords
+from ingest_platform.formats.json.objects import Keys
 from ingest_platform.formats.limits import MAX_DEPTH, check_width, too_deep
 from ingest_platform.formats.records import WHOLE, Selection
 from ingest_platform.formats.records.paths import path_to
@@ -33,7 +35,13 @@ def outline(cursor: Cursor, layout: Layout) -> Outline:
         if depth > MAX_DEPTH:
             raise too_deep()
         if cursor.peek() == b"{":
-            return {key: walk(path_to(path, key), depth + 1) for key in cursor.members()}
+            members: dict[str, object] = {}
+            for key in cursor.members():
+                if len(members) < MAX_COLUMNS:
+                    members[key] = walk(path_to(path, key), depth + 1)
+                else:
+                    cursor.skip(depth)
+            return members
         if cursor.peek() != b"[":
             return None if cursor.scalar() == b"null" else 0
         keys = Keys()
@@ -61,7 +69,7 @@ def find_records(found: Outline, layout: Layout) -> str:
     arrays = {path: columns for path, columns in found.arrays.items() if not selection.reaches(path)}
     places = {path: columns for path, columns in arrays.items() if columns}
     if not places:
-        if own or not found.is_alone or selection.paths.takers(WHOLE):
+        if own or selection.present() or not found.is_alone or selection.paths.takers(WHOLE):
             return WHOLE
         if found.empty_arrays and not arrays:
             return found.empty_arrays[0]

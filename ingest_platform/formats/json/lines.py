@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from ingest_platform.formats.chunk import BrokenRows
 from ingest_platform.formats.json import cursor
-from ingest_platform.formats.json.field import JsonRecords, Keys
-from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_long
+from ingest_platform.formats.json.field import JsonRecords
+from ingest_platform.formats.json.objects import RAW, Keys
+from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_deep, too_long
 from ingest_platform.formats.records import Records
 
-_RAW = msgspec.json.Decoder(msgspec.Raw)
 _BROKEN = "The line is not valid JSON. Correct it, and keep each record on one line."
 _LINES_JUDGED = 100
 
@@ -19,12 +19,11 @@ _LINES_JUDGED = 100
 def count_values(text: bytes) -> int | None:
     """None unless the text is whole JSON values."""
     try:
-        return len(_RAW.decode_lines(text))
+        return len(RAW.decode_lines(text))
     except msgspec.DecodeError:
         return None
     except RecursionError:
-        cursor.check_depth(text)
-        raise
+        raise too_deep() from None
 
 
 def has_record_lines(head: bytes) -> bool:
@@ -41,7 +40,7 @@ def read_lines(pieces: Iterable[bytes]) -> Iterator[Records]:
     for block in _blocks(pieces):
         try:
             field = JsonRecords(block, keys)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError:
             yield _sorted(block, keys)
         else:
             yield Records(field, field.count)
@@ -51,7 +50,7 @@ def _blocks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     held = b""
     for piece in pieces:
         text = held + piece
-        if len(text) < cursor.BLOCK_BYTES // 2:
+        if len(text) < cursor.BLOCK_BYTES:
             held = text
             continue
         if len(text) > MAX_RECORD_BYTES and max(map(len, text.splitlines())) > MAX_RECORD_BYTES:

@@ -44,6 +44,10 @@ class Field:
         """Of `object`, `list`, `string`, `number`, `boolean`, and `` for untyped text. Null has none."""
         raise NotImplementedError
 
+    def is_given(self) -> pa.Array:
+        """Where the record has the field, even as null."""
+        raise NotImplementedError
+
     def members(self) -> Sequence[Member]:
         raise NotImplementedError
 

@@ -7,19 +7,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.config import Column, Layout
-from ingest_platform.config.types import NUMBER_TYPES
+from ingest_platform.config import Layout
 from ingest_platform.formats.limits import check_width
-from ingest_platform.formats.records.field import OWN_TEXT, WHOLE, Field, Member, Values, reasons_where
+from ingest_platform.formats.records.choice import Claim, choose
+from ingest_platform.formats.records.field import OWN_TEXT, WHOLE, Field, Member, reasons_where
 from ingest_platform.formats.records.paths import Paths, path_to
-from ingest_platform.formats.strings import may_hold
 
 _NO_RECORD = "The row is not an object with named fields. Send one, or check the entity's `records`."
 _NO_WAY_IN = (
     "is not the object or list that the column's `source` expects. "
     "Correct either, or take it whole, in a `json` column."
 )
-_TWO_VALUES = "has different values under two spellings of its name. Send one of them."
 
 
 class Selected(NamedTuple):
@@ -31,15 +29,9 @@ class Selected(NamedTuple):
     """Why each row cannot be used, or null."""
 
 
-class _Claim(NamedTuple):
-    path: str
-    field: Field
-    by_alias: bool = False
-
-
 @dataclass
 class _Walk:
-    claims: dict[str, list[_Claim]] = field(default_factory=dict)
+    claims: dict[str, list[Claim]] = field(default_factory=dict)
     faults: list[pa.Array] = field(default_factory=list)
     undeclared: dict[str, Member] = field(default_factory=dict)
 
@@ -76,7 +68,12 @@ class Selection:
     def select(self, record: Field) -> Selected:
         walk = self._walk(record)
         self.found.update(walk.claims)
-        arrays = {name: self._best(name, claims, walk) for name, claims in walk.claims.items()}
+        arrays = {}
+        for name, claims in walk.claims.items():
+            arrays[name], faults, outranked = choose(name, self._columns[name], claims, self.paths)
+            self.outranked |= dict.fromkeys(outranked)
+            for each in faults:
+                walk.note(name, each)
         self.undeclared |= dict.fromkeys(walk.undeclared)
         check_width(len(self.undeclared))
         added = {path: _as_text(member, walk) for path, member in walk.undeclared.items() if self._adds}
@@ -85,7 +82,7 @@ class Selection:
     def _walk(self, record: Field) -> _Walk:
         walk, takers = _Walk(), self.paths.takers(WHOLE)
         for name in takers:
-            walk.claims[name] = [_Claim(WHOLE, record)]
+            walk.claims[name] = [Claim(WHOLE, record)]
         if not takers:
             by_index = any(index is not None for _, index in self.paths.steps_from(""))
             if (reasons := reasons_where(record.misfits(True, by_index), _NO_RECORD)) is not None:
@@ -116,7 +113,7 @@ class Selection:
         found = member.field()
         for name in takers:
             walk.claims.setdefault(name, []).append(
-                _Claim(alias if alias and by_alias else path, found, by_alias)
+                Claim(alias if alias and by_alias else path, found, by_alias, is_kept)
             )
         walk.note(takers[0] if takers else steps[0][0], found.faults)
         is_kept = is_kept or any(self._columns[name].type.name == "json" for name in takers)
@@ -131,32 +128,6 @@ class Selection:
             self._enter(path, found, walk, bool(takers), is_kept or is_whole)
         return True
 
-    def _best(self, name: str, claims: list[_Claim], walk: _Walk) -> pa.Array:
-        """Records may spell a key differently, so each gives its own best match."""
-        column = self._columns[name]
-        given = [claim.field.values(column.type.name == "json") for claim in claims]
-        for values in given:
-            walk.note(name, values.faults)
-        arrays = [_spelled_for(column, values) for values in given]
-        if len(arrays) == 1:
-            return arrays[0]
-        if len({array.type for array in arrays}) > 1:
-            from ingest_platform.formats.typed.text import as_values
-
-            arrays = [_spelled_for(column, as_values(array)) for array in arrays]
-        best = pa.nulls(len(arrays[0]), arrays[0].type)
-        for by_alias in (False, True):
-            positions = [position for position, claim in enumerate(claims) if claim.by_alias == by_alias]
-            for equals in self.paths.ranked(name, [claims[position].path for position in positions]):
-                better = best
-                for position in (positions[each] for each in equals):
-                    differs = pc.not_equal(best, arrays[position])
-                    if pc.and_(differs, better.is_valid()).true_count:
-                        self.outranked[claims[position].path] = None
-                    walk.note(name, reasons_where(pc.and_(differs, better.is_null()), _TWO_VALUES))
-                    best = pc.coalesce(best, arrays[position])
-        return best
-
 
 def _as_text(member: Member, walk: _Walk) -> pa.Array:
     """A value that is no plain text, such as a repeated element, is written as JSON."""
@@ -164,15 +135,3 @@ def _as_text(member: Member, walk: _Walk) -> pa.Array:
     walk.note("a new column", found.faults)
     text, _, faults = found.values(as_json=False)
     return text if faults is None else pc.if_else(faults.is_valid(), found.values(as_json=True).array, text)
-
-
-def _spelled_for(column: Column, values: Values) -> pa.Array:
-    """The format's own numbers have one reading. This spells them so that the column sees no other."""
-    text = values.array
-    if values.numbers is None or column.type.name not in NUMBER_TYPES or column.decimal_mark == ".":
-        return text
-    if column.decimal_mark == ",":
-        return pc.if_else(values.numbers, pc.replace_substring(text, ".", ","), text)
-    if column.type.name in ("int", "bigint") and may_hold(text, b"."):
-        return pc.if_else(values.numbers, pc.replace_substring_regex(text, r"\.\d{3}\z", r"\00"), text)
-    return text

@@ -25,6 +25,9 @@ class TypedField(Field):
     def kinds(self) -> set[str]:
         return {"list"} if self._is_json else {_kind(branch.type) for branch in self._branches}
 
+    def is_given(self) -> pa.Array:
+        return pa.repeat(True, len(self._array))
+
     def members(self) -> list[Member]:
         structs = [branch for branch in self._branches if types.is_struct(branch.type)]
         members = [

@@ -24,7 +24,7 @@ def read_records(
     source: Source, layout: Layout, on_progress: Callable[[int], object]
 ) -> Generator[Records, None, None]:
     path = layout.records or "/" + "/".join(find_rows(source, layout))
-    document = Document(source, layout.encoding, on_progress)
+    document = Document(source, layout, on_progress)
     rows = Rows(path)
     with closing(document.grow()) as steps:
         for _ in steps:

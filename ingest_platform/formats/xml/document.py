@@ -7,9 +7,11 @@ from contextlib import closing
 from xml.etree.ElementTree import ParseError, TreeBuilder, XMLParser
 from xml.parsers import expat
 
+from ingest_platform.config import Layout
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.compression import read_bytes
 from ingest_platform.formats.limits import MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_long
+from ingest_platform.formats.records.pieces import sized_for
 from ingest_platform.formats.source import Source
 from ingest_platform.formats.text import read_text
 
@@ -31,24 +33,25 @@ def local_name(tag: str) -> str:
 
 
 class Document:
-    def __init__(self, source: Source, encoding: str, on_progress: Callable[[int], object]) -> None:
-        self._source, self._encoding, self._on_progress = source, encoding, on_progress
+    def __init__(self, source: Source, layout: Layout, on_progress: Callable[[int], object]) -> None:
+        self._source, self._layout, self._on_progress = source, layout, on_progress
         self._builder = TreeBuilder()
         # An element around the root gives a hold on the unfinished tree, with no Python call per element.
         self.top = self._builder.start("", {})
         self.is_whole = False
-        self._held = 0
+        self.size = self._size_when_taken = 0
+        """Of the text read so far."""
 
     def grow(self) -> Generator[None, None, None]:
         """Stops after each piece. Until `is_whole`, the last child of any element may be unfinished."""
         parser, prolog = XMLParser(target=self._builder, encoding="utf-8"), _Prolog()
-        encoding = _own_encoding(self._source) or self._encoding
+        encoding = _own_encoding(self._source) or self._layout.encoding
         try:
             with closing(read_text(self._source, encoding, self._on_progress)) as pieces:
-                for piece in _from_declaration(pieces):
-                    if self._held > MAX_RECORD_BYTES:
+                for piece in sized_for(self._layout, _from_declaration(pieces)):
+                    if self.size - self._size_when_taken > MAX_RECORD_BYTES:
                         raise too_long("an element", "If it holds the rows, name their element in `records`.")
-                    self._held += len(piece)
+                    self.size += len(piece)
                     prolog.check(piece)
                     parser.feed(piece)
                     self._check_depth()
@@ -65,7 +68,7 @@ class Document:
 
     def note_taken(self) -> None:
         """Something whole has left the tree, so what came before it is no part of an endless element."""
-        self._held = 0
+        self._size_when_taken = self.size
 
     def _check_depth(self) -> None:
         element, depth = self.top, 0

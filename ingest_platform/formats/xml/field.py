@@ -79,6 +79,9 @@ class _Occurrences(Field):
         ]
         return Values(pa.array(texts, pa.string()))
 
+    def is_given(self) -> pa.Array:
+        return pc.is_in(pa.arange(0, self._count), self._rows)
+
     def misfits(self, by_name: bool, by_index: bool) -> None:
         return None
 

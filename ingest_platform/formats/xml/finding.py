@@ -14,15 +14,16 @@ from ingest_platform.formats.xml.document import Document, local_name
 from ingest_platform.formats.xml.field import Elements
 
 Path = tuple[str, ...]
-_HEAD_PIECES = 2
+_HEAD_BYTES = 1 << 20
 
 
 def _levels(source: Source, layout: Layout) -> Iterator[dict[Path, list[Element]]]:
     """The elements at the start of the document by their paths, one depth after another."""
-    document = Document(source, layout.encoding, lambda size: None)
+    document = Document(source, layout, lambda size: None)
     with closing(document.grow()) as steps:
-        for _ in zip(range(_HEAD_PIECES), steps, strict=False):
-            pass
+        for _ in steps:
+            if document.size >= _HEAD_BYTES:
+                break
     level: dict[Path, list[Element]] = {(): [document.top]}
     for _ in range(MAX_DEPTH):
         parents, level = level, {}
