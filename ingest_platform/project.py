@@ -91,9 +91,10 @@ class Project:
         from ingest_platform.storage.archive import PassThrough
 
         chosen = [self.config.entity(entity)] if entity else self.config.entities()
-        models = [] if entity else [each for each in self.models(build=False) if each.status != "current"]
+        models = None if entity else self._runner.models()
+        behind = [each for each in (models.states() if models else ()) if each.status != "current"]
         plans = preview(self.config, self.ledger, PassThrough(self.archive), chosen, files, self._progress)
-        return plans + [EntityPlan(each.model, [each.plan]) for each in models]
+        return plans + [EntityPlan(each.model, [each.plan]) for each in behind]
 
     def up(self, port: int = 3000) -> None:
         """Run the Dagster UI and its daemon until interrupted."""
