@@ -97,7 +97,7 @@ def _as_yaml(text: str) -> str:
     leading = _LEADING_COMMENTS.match(text)
     for line in leading[0].split("\n") if leading else ():
         comment = _COMMENT.match(line)
-        if not (comment and depth is not None and len(comment[1]) > depth):
+        if not (comment and depth is not None and len(comment[1]) > max(depth, 1)):
             setting = _SETTING.match(line)
             depth = len(setting[1]) if setting else None
         lines.append("" if depth is None else line.partition("--")[2][depth:])

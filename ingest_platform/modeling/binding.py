@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from ingest_platform.config import DataType, Entity
+from ingest_platform.config import DataType, Entity, ProjectConfig
 from ingest_platform.errors import ConfigError, Unavailable, suggestion
 from ingest_platform.modeling.graph import Graph, SqlModel
 from ingest_platform.modeling.store import ModelStore, refusal, taken
-from ingest_platform.targets import Adapter, Table
+from ingest_platform.targets import Adapter, Table, adapter_for
 from ingest_platform.targets.stage import Stage, stages, table_of, validity_columns
 
 Shapes = dict[Table, dict[str, DataType]]
@@ -18,30 +18,36 @@ class _Binding:
     faults: list[str] = field(default_factory=list)
 
 
-def bind(adapter: Adapter, graph: Graph, offline: bool) -> dict[str, dict[str, str]]:
+def bind(config: ProjectConfig, graph: Graph, offline: bool) -> dict[str, dict[str, str]]:
     """Each model's columns, where they can be known. Raises one error that lists all faults.
 
     If `offline`, the warehouse is asked only about tables and columns that the YAML does not explain.
     """
+    adapter = adapter_for(config)
     entities = {table: entity for model in graph.values() for table, entity in model.entity_tables.items()}
     shapes = {table: _declared(entity, table) for table, entity in entities.items()}
-    if offline and not (found := _try(adapter, graph, shapes, [])).faults:
+    foreign = {table for model in graph.values() for table in model.foreign}
+    if offline and not foreign and not (found := _try(adapter, graph, shapes)).faults:
         return found.columns
     with adapter.connect(read_only=True) as connection:
         store = ModelStore(adapter, connection)
         faults = [taken(model) for model in graph.values() if store.is_taken(model)]
         for table, entity in entities.items():
             shapes[table] |= _undeclared(store, entity, table, shapes[table])
-        for table in {table for model in graph.values() for table in model.foreign}:
+        for table in foreign:
             if columns := store.columns(table):
                 shapes[table] = columns
-    found = _try(adapter, graph, shapes, list(store.found))
+    for model in graph.values():
+        for name in (str(table) for table in model.foreign if table not in shapes):
+            known = {*graph, *store.found, *config.entity_ids()} - {model.key}
+            faults.append(f"{model.file}: there is no table {name}. {suggestion(name, known)}")
+    found = _try(adapter, graph, shapes)
     if faults := faults + found.faults:
         raise ConfigError("\n".join(faults))
     return found.columns
 
 
-def _try(adapter: Adapter, graph: Graph, shapes: Shapes, others: list[str]) -> _Binding:
+def _try(adapter: Adapter, graph: Graph, shapes: Shapes) -> _Binding:
     found, bound = _Binding(), set[SqlModel]()
     with adapter.scratch() as connection:
         store, usable = ModelStore(adapter, connection), set()
@@ -53,12 +59,6 @@ def _try(adapter: Adapter, graph: Graph, shapes: Shapes, others: list[str]) -> _
                 continue
             usable.add(table)
         for model in graph.values():
-            known = {*graph, *others, *(str(table).lower() for table in shapes)}
-            found.faults += [
-                f"{model.file}: there is no table {table}. {suggestion(str(table), known)}"
-                for table in model.foreign
-                if table not in shapes
-            ]
             if bound.issuperset(model.upstream) and usable.issuperset([*model.entity_tables, *model.foreign]):
                 try:
                     _create_empty(store, model)

@@ -19,7 +19,7 @@ from ingest_platform.targets import adapter_for
 def check_models(config: ProjectConfig, offline: bool = False) -> None:
     """Raise for any fault that shows without rows. Changes nothing."""
     if graph := read_graph(config):
-        bind(adapter_for(config), graph, offline)
+        bind(config, graph, offline)
 
 
 class Models:
@@ -42,7 +42,7 @@ class Models:
             return
         # A locked warehouse must not keep batches out of the queue. The build meets any fault again.
         with suppress(Unavailable):
-            columns = bind(adapter_for(self._config), self.graph, offline=False)
+            columns = bind(self._config, self.graph, offline=False)
             with self._ledger.writing() as db:
                 for model in edited:
                     note(db, model.key, checked=model.definition, columns=columns.get(model.key, {}))

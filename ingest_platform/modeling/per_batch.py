@@ -21,7 +21,7 @@ _SAFE_CLAUSES = {
     *("with_", "expressions", "distinct", "from_", "joins", "laterals", "where"),
     *("group", "having", "windows", "qualify", "order"),
 }
-_SAFE_IN_SOURCE = {"this", "db", "catalog", "alias"}
+_SAFE_IN_SOURCE = {"this", "db", "catalog", "alias", "materialized"}
 
 
 class NotPerBatch(ConfigError):
@@ -89,7 +89,10 @@ def _faults(node: exp.Expr) -> Iterator[str]:
     ):
         if node.alias_column_names:
             yield f"the columns of {node.alias} are renamed by position. Rename them with AS"
-        yield from _clause_faults(node, _SAFE_IN_SOURCE | {"materialized"})
+        # In a query that starts with FROM, the parser hangs the joins on the first table.
+        yield from _clause_faults(
+            node, _SAFE_IN_SOURCE | ({"joins"} if type(node.parent) is exp.From else set())
+        )
     else:
         yield "its first FROM is not a stage table. Put one first"
 
@@ -98,7 +101,7 @@ def _clause_faults(node: exp.Expr, safe: set[str]) -> Iterator[str]:
     for clause, value in node.args.items():
         if value and clause not in safe:
             words = {"pivots": "PIVOT or UNPIVOT", "joins": "a join in brackets"}.get(clause, clause.upper())
-            yield f"{words} is not known to keep batches apart. Move it to a view on top"
+            yield f"{words} is not known to keep batches apart. Leave it out"
 
 
 class _Select:
@@ -109,7 +112,7 @@ class _Select:
 
     def faults(self) -> Iterator[str]:
         select = self._select
-        for join in select.args.get("joins") or ():
+        for join in (j for each in (select, select.args["from_"].this) for j in each.args.get("joins") or ()):
             if join.side in ("RIGHT", "FULL") or join.method == "POSITIONAL":
                 yield f"a {join.side or join.method} JOIN depends on every batch. Use an inner or LEFT JOIN"
         yield from self._grouping_faults()

@@ -73,20 +73,17 @@ def table_of(table: exp.Table) -> Table:
 
 def cte_of(table: exp.Table) -> exp.CTE | None:
     """The nearest CTE of this name that the table can see."""
-    inside: exp.Expr | None = None
-    node: exp.Expr | None = None if table.db else table
-    while node is not None:
-        clause = node.args.get("with_")
-        if isinstance(node, exp.CTE):
-            inside = node
-        if clause:
-            visible = clause.expressions
-            if inside is not None and inside.parent is clause:
-                visible = visible[: (inside.index or 0) + bool(clause.args.get("recursive"))]
-            for cte in visible:
-                if isinstance(cte, exp.CTE) and cte.alias.lower() == table.name.lower():
-                    return cte
-        node = node.parent
+    path: list[exp.Expr] = [table]
+    while parent := path[-1].parent:
+        path.append(parent)
+    clauses = [] if table.db else [node.args["with_"] for node in path if node.args.get("with_")]
+    for clause in clauses:
+        visible: list[exp.CTE] = clause.expressions
+        # From inside a CTE, only earlier ones show, and itself if it is recursive.
+        if inside := next((node for node in path if node.parent is clause), None):
+            visible = visible[: (inside.index or 0) + bool(clause.args.get("recursive"))]
+        if cte := next((cte for cte in visible if cte.alias.lower() == table.name.lower()), None):
+            return cte
     return None
 
 

@@ -1,5 +1,7 @@
 """What the tables must hold, worked out in memory from the batches that count."""
 
+from collections import Counter
+
 
 class PlainModel:
     """A row is (id, item, seen, gone): its key, a value, an ordering value and a delete marker."""
@@ -33,6 +35,10 @@ class PlainModel:
         if self.order_by:
             rows.sort(key=lambda row: (row[3] is not None, row[3]))
         return [row for row in {row[1]: row for row in rows}.values() if not row[4]]
+
+    def sizes(self):
+        """How many rows each batch has with an id above 1."""
+        return list(Counter(row[0] for row in self.stage() if row[1] > 1).items())
 
     def history(self):
         """Rows as they first came, with the batches from and to which they were current."""

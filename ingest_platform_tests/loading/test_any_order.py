@@ -8,6 +8,9 @@ from contextlib import suppress
 import pytest
 
 from ingest_platform.loading import attempt
+from ingest_platform.modeling.building import Builder
+from ingest_platform.modeling.store import ModelStore
+from ingest_platform.targets import adapter_for
 from ingest_platform_tests.loading.plain_model import PlainModel
 
 ORDERS = "shop.orders"
@@ -20,6 +23,19 @@ SETTINGS = {
     "ordered": KEYED | {"history": True, "order_by": "seen"},
     "periods": KEYED | {"replace_by": "item"},
 }
+MODELS = {
+    "picked": "-- kind: incremental\nSELECT * FROM shop.orders WHERE id > 1",
+    "sizes": "-- kind: incremental\nSELECT stg_batch_id, count(*) AS size FROM dbo.picked GROUP BY ALL",
+    "ids": "SELECT DISTINCT id FROM shop.orders",
+    "id_count": "-- kind: table\nSELECT count(*) AS ids FROM dbo.ids",
+}
+# Just before and just after the commit of a load, and those of a model.
+CRASH_POINTS = [
+    (attempt, "outcome_of"),
+    (attempt, "record_commit"),
+    (ModelStore, "count"),
+    (Builder, "_note"),
+]
 
 
 class Crash(BaseException):
@@ -33,6 +49,8 @@ class Story:
         self.model = PlainModel("order_by" in settings, "replace_by" in settings)
         self.failed = {}
         self.declare()
+        for name, sql in MODELS.items():
+            site.write(f"models/dbo/{name}.sql", sql)
 
     def declare(self, **more):
         self.site.declare(columns=COLUMNS, allow_shrink=True, **self.settings | more)
@@ -114,14 +132,13 @@ class Story:
         )
 
     def perhaps_crashing(self, work):
-        """Just before the target's commit, or just after it."""
         with self.monkeypatch.context() as patch, suppress(Crash):
-            if self.chance.random() < 0.2:
-                patch.setattr(attempt, self.chance.choice(["outcome_of", "record_commit"]), self.crash)
+            if self.chance.random() < 0.3:
+                patch.setattr(*self.chance.choice(CRASH_POINTS), self.crash)
             work()
         self.site.run()
 
-    def crash(self, *_):
+    def crash(self, *_, **__):
         raise Crash
 
     def check(self):
@@ -132,8 +149,17 @@ class Story:
         if "history" in self.settings:
             sql = f"SELECT {columns}, valid_from_batch, valid_to_batch FROM shop.orders_history"
             expected[sql] = self.model.history()
-        for sql, rows in expected.items():
-            assert Counter(self.site.rows(sql)) == Counter(rows), sql
+        stage = self.model.stage()
+        ids = {(row[1],) for row in stage}
+        expected |= {
+            f"SELECT {columns} FROM dbo.picked": [row for row in stage if row[1] > 1],
+            "FROM dbo.sizes": self.model.sizes(),
+            "FROM dbo.ids": ids,
+            "FROM dbo.id_count": [(len(ids),)],
+        }
+        with adapter_for(self.site.project.config).connect(read_only=True) as warehouse:
+            for sql, rows in expected.items():
+                assert Counter(warehouse.execute(sql)) == Counter(rows), sql
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
