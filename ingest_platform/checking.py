@@ -25,11 +25,13 @@ def check_connections(runner: Runner, entities: list[Entity]) -> None:
             faults.append(
                 f"{key}: no permission to {'change' if written else 'read'} {config.path(location)}."
             )
-    try:
-        config.path(settings.archive).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=config.path(settings.archive)).close()
-    except OSError as error:
-        faults.append(f"archive: {config.path(settings.archive)} cannot be written: {error.strerror}.")
+    exported = {f"exports.{name}.to": export.to for name, export in settings.exports.items()}
+    for key, location in ({"archive": settings.archive} | exported).items():
+        try:
+            config.path(location).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=config.path(location)).close()
+        except OSError as error:
+            faults.append(f"{key}: {config.path(location)} cannot be written: {error.strerror}.")
     try:
         adapter_for(config).check()
     except (Unavailable, OSError) as error:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ingest_platform.drafting import Draft
+    from ingest_platform.exporting import ExportRun, Exports
     from ingest_platform.ledger import Batch, Ledger
     from ingest_platform.ledger.log import Logged
     from ingest_platform.loading.preview import EntityPlan
@@ -104,12 +105,15 @@ class Project:
         up(self.root, port)
 
     def run(self, now: bool = False) -> Report:
-        """Take in whatever waits in the landing area, and load what is due. `now` ignores schedules."""
+        """Take in whatever has landed, then load, build and export what is due. `now` ignores schedules."""
         entities = self.config.entities()
-        return self._runner.then_models(
+        report = self._runner.then_models(
             lambda: self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now),
             now=now,
         )
+        if self.config.settings.exports:
+            report.exports = self.exports().catch_up(now)
+        return report
 
     def take_in(self, seconds: float = math.inf, size: float = math.inf) -> Report:
         """Archive and queue what has landed, within a time and a number of bytes. Loads nothing."""
@@ -147,14 +151,20 @@ class Project:
 
     def _retry(self, entity: str | None, batches: Batches | None, force: bool) -> Report:
         from ingest_platform.intake.retrying import retry
+        from ingest_platform.ledger import operations
 
         asked = self._runner.choose(entity, batches, ["failed"])
         with self._runner.landing() as landing:
             landing.forced = force
             for name, ids in asked.items():
                 retry(landing, name, ids)
-        entities = {*asked, *(operation.entity for operation in landing.findings.operations)}
-        return self._runner.finish(sorted(entities), landing=landing, asked=asked)
+        with self.ledger.reading() as db:
+            # A retry that could not finish is still queued.
+            names = [name for name in operations.entities_with_work(db) if entity is None or name.lower() == entity.lower()]
+            asked_for = [o for name in names for o in operations.unfinished(db, name) if o.retries]
+            for operation in (*landing.findings.operations, *asked_for):
+                asked.setdefault(operation.entity, set()).update(operations.batches_of(db, [operation.id]))
+        return self._runner.finish(sorted(asked), landing=landing, asked=asked)
 
     def revert(
         self, entity: str, batches: Batches, reason: str | None = None, dry_run: bool = False, actor: str = ""
@@ -192,6 +202,20 @@ class Project:
             models.build(names or models.graph, explicit=True, rebuild=rebuild, related=True)
         return [state for state in models.states() if state.model in listed]
 
+    def export(self, *names: str) -> Report:
+        """Run these exports, or all, whatever their schedules. Their models are built first, if due."""
+        exports = self._runner.exports()
+        chosen = exports.named(names)
+        return Report(models=exports.build_models(chosen), exports=[exports.run(name) for name in chosen])
+
+    def export_log(self, *names: str, limit: int | None = None) -> "list[ExportRun]":
+        """The runs of these exports, or of all, oldest first. With `limit`, only the last."""
+        return self.exports().log(names, limit)
+
+    def exports(self) -> "Exports":
+        """For an orchestrator: what each export reads, and which are due. Opens no warehouse."""
+        return self._runner.exports(check=False)
+
     def operations(self, entity: str | None = None, limit: int | None = None) -> "list[Logged]":
         """Who did what, when and why, oldest first. With `limit`, only the last."""
         from ingest_platform.ledger.log import read_log
@@ -211,13 +235,14 @@ class Project:
         return prune(self._runner, age, dry_run)
 
     def abort(self, entity: str, batches: Batches) -> Report:
-        """Give up failed batches, so that they no longer show as failed. `retry` can still load them."""
-        from ingest_platform.intake.retrying import abort
+        """Give up failed or queued batches. `retry` can still load them."""
+        from ingest_platform.ledger.aborting import abort
 
         asked = self._runner.choose(entity, batches)
-        for name, ids in asked.items():
-            abort(self.ledger, name, ids)
-        return Report(batches=self._runner.describe(asked))
+        with self.ledger.writing() as db:
+            changed = {name: abort(db, name, ids) for name, ids in asked.items()}
+        rest = {name: ids - changed[name] for name, ids in asked.items()}
+        return Report(batches=self._runner.describe(changed), unchanged=self._runner.describe(rest))
 
     def batches(
         self, entity: str | None = None, status: str | Sequence[str] = (), limit: int | None = None

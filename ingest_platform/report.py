@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ingest_platform.exporting import ExportRun
     from ingest_platform.ledger import Batch
     from ingest_platform.modeling import ModelState
 
@@ -18,6 +19,8 @@ class Report:
     """Those that it was asked for and that needed nothing."""
     models: "list[ModelState]" = field(default_factory=list)
     """The models that it built, that failed, or that a failed one held back."""
+    exports: "list[ExportRun]" = field(default_factory=list)
+    """The exports that it ran."""
     blocked: dict[str, str] = field(default_factory=dict)
     """Entities whose batches stay queued and models that stay behind, with the fault that stops them."""
     scheduled: dict[str, str] = field(default_factory=dict)
@@ -47,4 +50,5 @@ class Report:
         ]
         failed += [f"{m.model} failed: {m.error}" for m in self.models if m.status == "failed"]
         failed += [f"{m.model} is held up: {m.reason}" for m in self.models if m.status == "held"]
+        failed += [problem for run in self.exports for problem in run.problems()]
         return failed + [f"{entity} is held up: {reason}" for entity, reason in self.blocked.items()]

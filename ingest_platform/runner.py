@@ -18,6 +18,7 @@ from ingest_platform.report import Report
 from ingest_platform.storage import Archive
 
 if TYPE_CHECKING:
+    from ingest_platform.exporting import Exports
     from ingest_platform.intake.landing import Landing
     from ingest_platform.ledger import Batch, Ledger, Operation
     from ingest_platform.modeling import Models
@@ -90,7 +91,7 @@ class Runner:
             ]
             work += [e.id for e in declared if e.id not in work and operations.tables_are_behind(db, e)]
         if work:
-            done += self._load(work, report, now)
+            done += self._load(work, report, now, asked or {})
 
         if not now:
             self._note_schedules({*work, *(operation.entity for operation in done)}, report)
@@ -104,14 +105,20 @@ class Runner:
         report.unchanged = [batch for batch in rest if batch.status != "failed"]
         return report
 
-    def models(self) -> "Models | None":
+    def exports(self, check: bool = True) -> "Exports":
+        from ingest_platform.exporting import Exports
+
+        return Exports(self.config, lambda: self.ledger, self.models(check))
+
+    def models(self, check: bool = True) -> "Models | None":
         """None if the project has none. Raises for a fault in them, so it is called before any change."""
         if not model_paths(self.config.root):
             return None
         from ingest_platform.modeling import Models
 
         models = Models(self.config, self.ledger)
-        models.check_edits()
+        if check:
+            models.check_edits()
         return models
 
     def then_models(self, work: Callable[[], Report], dry_run: bool = False, now: bool = False) -> Report:
@@ -182,11 +189,11 @@ class Runner:
                     if waiting := turns(db, entity).waiting:
                         report.scheduled[name] = note_waiting(db, entity, waiting)
 
-    def _load(self, entities: list[str], report: Report, now: bool) -> "list[Operation]":
+    def _load(self, entities: list[str], report: Report, now: bool, asked: Chosen) -> "list[Operation]":
         from ingest_platform.loading.loader import Loader
 
         loader = Loader(self.config, self.ledger, self.archive, self.progress, now)
-        loader.drain(entities)
+        loader.drain(entities, asked)
         report.blocked |= {name: str(fault) for name, fault in loader.blocked.items()}
         report.misconfigured |= any(isinstance(fault, ConfigError) for fault in loader.blocked.values())
         if self._tidies:

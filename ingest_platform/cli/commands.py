@@ -7,6 +7,7 @@ import click
 
 from ingest_platform.cli.add import add
 from ingest_platform.cli.arguments import BatchRange, Commands, project_option, with_project
+from ingest_platform.cli.export import export
 from ingest_platform.cli.models import models
 from ingest_platform.cli.output import finish, say, show, show_plans, show_table
 from ingest_platform.cli.prune import prune
@@ -84,7 +85,7 @@ def up(project: "Project", port: int) -> None:
 @click.option("--now", is_flag=True, help="Do not wait for schedules.")
 @with_project
 def run(project: "Project", now: bool) -> None:
-    """Take in whatever is waiting, load it, bring models up to date, and exit."""
+    """Take in whatever is waiting, load it, bring models and exports up to date, and exit."""
     finish(project.run(now))
 
 
@@ -240,7 +241,7 @@ def operations(project: "Project", entity: str | None, limit: int, as_json: bool
 @click.argument("batch", type=BatchRange())
 @with_project
 def abort(project: "Project", entity: str, batch: int | range) -> None:
-    """Give up failed batches. They stay archived, and retry can still load them."""
+    """Give up failed or queued batches. Retry can still load them, until they are pruned."""
     finish(project.abort(entity, batch))
 
 
@@ -263,4 +264,5 @@ def sql(project: "Project", entity: str) -> None:
 
 
 ingest.add_command(models)
+ingest.add_command(export)
 ingest.add_command(prune)

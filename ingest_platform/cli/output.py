@@ -46,6 +46,9 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
             say("\n".join([_headline(batch, report.dry_run), *batch.warnings[:_MOST_LINES]]))
     _some(f"{b.entity} batch {b.batch} is already {b.status}; nothing to do" for b in report.unchanged)
     _some(_built(model) for model in report.models if model.status == "current")
+    for run in report.exports:
+        _some([f"Export {run.export}: {run.summary}"] if run.objects or run.ok else [])
+        _some(f"Export {run.export}: {each}" for each in run.messages if each.level != "error")
     _some(f"{entity} has batches queued. {reason}" for entity, reason in report.scheduled.items())
     _some(f"Waiting: {path}: {reason}" for path, reason in report.waiting.items())
     _some(f"Unmatched: {path}: {reason}" for path, reason in report.unmatched.items())
@@ -56,7 +59,9 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         show_table(summarize(report.rejects), as_json=False)
     if report.dry_run:
         say("This was a dry run. Nothing was changed.")
-    if not (report.batches or report.unchanged or report.blocked or report.scheduled or report.models):
+    if not any(
+        [report.batches, report.unchanged, report.blocked, report.scheduled, report.models, report.exports]
+    ):
         say(nothing)
     click.get_current_context().exit(WRONG_CALL if report.misconfigured else 0 if report.ok else FAILED)
 

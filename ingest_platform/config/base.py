@@ -57,6 +57,13 @@ def _known_zone(zone: str) -> str:
     return zone
 
 
+def _local(location: str) -> str:
+    if "://" in location or not location.strip():
+        raise ValueError(f"{location!r} is not a local path. Give one, absolute or relative to the project")
+    return location
+
+
+Location = Annotated[str, AfterValidator(_local)]
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 Duration = Annotated[
     timedelta, BeforeValidator(parse_duration), WithJsonSchema({"type": "string", "pattern": _DURATION})

@@ -26,6 +26,7 @@ class ProjectConfig:
         self._file = YamlFile(self.root / SETTINGS_FILE, SETTINGS_FILE)
         self.settings = self._file.validate(Settings, self._file.data)
         self._check_locations()
+        self._check_exports()
         self._systems: dict[str, tuple[YamlFile, System]] = {}
         self._entities: dict[tuple[str, str], Entity] = {}
 
@@ -140,3 +141,19 @@ class ProjectConfig:
         for key, location in own.items():
             if self.path(location).is_relative_to(landing):
                 raise self._file.error([key], f"{location} lies in the landing area. Put it elsewhere")
+
+    def _check_exports(self) -> None:
+        """Each has a folder to itself, because the folder has one index."""
+        settings, names, folders = self.settings, dict[str, str](), dict[str, str]()
+        taken = {"landing": settings.landing, "notify": settings.notify, "archive": settings.archive}
+        for name, export in settings.exports.items():
+            if not NAME.fullmatch(name):
+                raise self._file.error(["exports", name], f"an export's name {_NAME_RULE}")
+            if names.setdefault(name.lower(), name) != name:
+                raise self._file.error(["exports", name], "another export has this name in another case")
+            folder, place = self.path(export.to), ["exports", name, "to"]
+            if (other := folders.setdefault(str(folder).casefold(), name)) != name:
+                raise self._file.error(place, f"the export {other} has this folder too. Give each its own")
+            for key, location in taken.items():
+                if location and folder.is_relative_to(self.path(location)):
+                    raise self._file.error(place, f"{export.to} lies in the `{key}` folder. Put it elsewhere")

@@ -1,20 +1,12 @@
 """A project's ingest.yaml."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator
+from pydantic import Field
 
-from ingest_platform.config.base import Duration, Model
-
-
-def _local(location: str) -> str:
-    if "://" in location or not location.strip():
-        raise ValueError(f"{location!r} is not a local path. Give one, absolute or relative to the project")
-    return location
-
-
-Location = Annotated[str, AfterValidator(_local)]
+from ingest_platform.config.base import Duration, Location, Model
+from ingest_platform.config.export import Export
 
 
 class DuckDBSettings(Model):
@@ -46,6 +38,8 @@ class Settings(Model):
     """The record of every operation."""
     target: DuckDBSettings = DuckDBSettings.model_construct()
     """The warehouse."""
+    exports: dict[str, Export] = Field(default_factory=dict)
+    """The exports by name."""
     after_load: Literal["keep", "move", "delete"] = "keep"
     """What happens to a landed file once its batch has loaded."""
     move_to: Location = "loaded"

@@ -42,12 +42,19 @@ def create(
     `time` is the one that its id was made from, and `named` any other time in its name.
     """
     if not positions(db, entity, [batch]):
-        position = advance(db, f"position {entity}", at_least=now()) if by_arrival else batch
+        position = advance(db, f"position {entity}", at_least=_after_all(db, entity)) if by_arrival else batch
         row = {"entity": entity, "batch": batch, "position": position, "time": time, "status": "queued"}
         # When the batch took effect: the first of these that is a time and not just a number.
         instant = next((each for each in (position, named) if each is not None and each in _TIMES), now())
         row["instant"] = instant if time is None or by_arrival else time
         db.execute(insert(_table), row | {"revision": advance(db, "revision"), "summary": {}})
+
+
+def _after_all(db: Connection, entity: str) -> int:
+    """Now, unless the entity has ids that are higher from when it was ordered by them."""
+    live = select(func.max(_e.rank)).where(_e.entity == entity, _e.state == "live")
+    ranks = (db.scalar(live.where(_e.snapshot == snapshot)) or 0 for snapshot in (False, True))
+    return max(now(), min(max(ranks), 2**62) + 1)
 
 
 def positions(db: Connection, entity: str, batches: Iterable[int]) -> dict[int, int]:

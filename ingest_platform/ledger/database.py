@@ -11,7 +11,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from ingest_platform.errors import Unavailable
 from ingest_platform.ledger import migrations, schema
-from ingest_platform.ledger.locks import hold
+from ingest_platform.storage.locks import hold
 
 T = TypeVar("T")
 _MOST_PARAMETERS = 900

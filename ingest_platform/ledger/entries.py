@@ -71,6 +71,10 @@ def of_operation(db: Connection, operation_id: int) -> list[PastEntry]:
     return _where(db, _c.operation_id == operation_id)
 
 
+def by_ids(db: Connection, ids: Iterable[int]) -> list[PastEntry]:
+    return [entry for part in in_parts(ids) for entry in _where(db, _c.id.in_(part))]
+
+
 def of_batches(db: Connection, entity: str, batches: Iterable[int]) -> list[PastEntry]:
     return [e for part in in_parts(batches) for e in _where(db, _c.entity == entity, _c.batch.in_(part))]
 

@@ -86,6 +86,17 @@ def last_committed(db: Connection, entity: str) -> Operation | None:
     return next(iter(_all(db, committed.order_by(_c.number.desc()).limit(1))), None)
 
 
+def last_tokens(db: Connection) -> dict[str, str]:
+    """The token of each entity's last committed operation, by its name in lower case."""
+    counters, prefix = schema.counters.c, "operation "
+    # The counters list the entities without a walk through their history.
+    entity = func.substr(counters.name, len(prefix) + 1)
+    committed = select(_c.token).where(_c.state == "committed", _c.entity == entity)
+    last = committed.order_by(_c.number.desc()).limit(1).scalar_subquery()
+    found = db.execute(select(entity, last).where(counters.name.startswith(prefix)))
+    return {name.lower(): token for name, token in found if token}
+
+
 def last_from(db: Connection, source: str) -> Operation | None:
     latest = select(_table).where(_c.source == source).order_by(_c.id.desc()).limit(1)
     return next(iter(_all(db, latest)), None)

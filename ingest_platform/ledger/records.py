@@ -94,6 +94,8 @@ class Entry:
     snapshot: bool = False
     has_rows: bool = False
     """False when there is no file, or its rows were already loaded by another entry."""
+    twin: int | None = None
+    """The entry of another batch that had loaded this very file."""
     rows_loaded: int = 0
     rows_rejected: int = 0
     views: dict[str, int] = field(default_factory=dict)

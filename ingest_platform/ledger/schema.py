@@ -39,6 +39,14 @@ models = Table(
     _required("notes", JSON),
 )
 
+export_runs = Table(
+    "export_runs",
+    metadata,
+    Column("export", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    _required("outcome", JSON),
+)
+
 renames = Table(
     "renames",
     metadata,
@@ -103,6 +111,7 @@ entries = Table(
     Column("rank", BigInteger),
     _required("snapshot", Boolean),
     _required("has_rows", Boolean),
+    Column("twin", BigInteger),
     _required("rows_loaded", BigInteger),
     _required("rows_rejected", BigInteger),
     _required("views", JSON),

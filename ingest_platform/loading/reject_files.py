@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from ingest_platform.errors import UsageError
 
-_SHEET_ROWS, _CELL_LENGTH = 1_048_575, 32_767
 _WIDTHS = {"file": 40, "column": 22, "value": 30, "reason": 100}
 
 
@@ -43,31 +42,24 @@ def _write_csv(rejects: pa.Table, path: Path) -> None:
 
 
 def _write_workbook(rejects: pa.Table, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    if len(rejects) > _SHEET_ROWS:
+    from ingest_platform.formats.sheet_writing import CELL_LENGTH, SHEET_ROWS, new_sheet, text_cell
+
+    if len(rejects) > SHEET_ROWS:
         raise UsageError(f"A sheet cannot hold {len(rejects):,} rejects. Write them as .csv or .parquet.")
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("Rejects")
-    sheet.freeze_panes = "A2"
-    for letter, name in zip("ABCDEF", rejects.column_names, strict=False):
-        sheet.column_dimensions[letter].width = _WIDTHS.get(name, 10)
+    sheet = new_sheet("Rejects", {name: _WIDTHS.get(name, 10) for name in rejects.column_names})
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
         shown = ILLEGAL_CHARACTERS_RE.sub(lambda match: repr(match[0])[1:-1], value)
-        text = WriteOnlyCell(sheet, shown if len(shown) <= _CELL_LENGTH else shown[: _CELL_LENGTH - 1] + "…")
-        text.data_type = "s"
-        return text
+        return text_cell(sheet, shown if len(shown) <= CELL_LENGTH else shown[: CELL_LENGTH - 1] + "…")
 
-    sheet.append(rejects.column_names)
     for part in rejects.to_batches(10_000):
         for reject in part.to_pylist():
             sheet.append([cell(value) for value in reject.values()])
-    workbook.save(path)
+    sheet.parent.save(path)
 
 
 def _write_parquet(rejects: pa.Table, path: Path) -> None:

@@ -70,7 +70,7 @@ class Archive:
         except BaseException:
             scratch.unlink(missing_ok=True)
             raise
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
         return content
 
     def seal(self, digest: str) -> None:
@@ -167,6 +167,9 @@ class PassThrough(Archive):
     def seal(self, digest: str) -> None:
         """A dry run changes nothing."""
 
+    def has(self, digest: str | None) -> bool:
+        return digest in self._originals or super().has(digest)
+
     def open(self, digest: str) -> BinaryIO:
         return self._originals[digest]() if digest in self._originals else super().open(digest)
 
@@ -190,7 +193,7 @@ def _digest_of_start(source: BinaryIO, size: int) -> str:
     return digest.hexdigest()
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     """A rename survives a power cut only once its folder is synced. Windows has no such call."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)

@@ -9,6 +9,8 @@ from ingest_platform.config import DataType
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ingest_platform.targets.unloading import Unloader
+
 
 class Table(NamedTuple):
     """With no schema, a temporary table of the connection."""
@@ -54,6 +56,9 @@ class Adapter(Protocol):
 
     def scratch(self) -> AbstractContextManager[Connection]:
         """An empty warehouse to try statements in, which is gone afterwards."""
+
+    def unloading(self) -> "AbstractContextManager[Unloader]":
+        """One state of the warehouse, to write files from."""
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
         """Run a statement that can change nothing."""

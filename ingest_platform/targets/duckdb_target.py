@@ -15,6 +15,8 @@ from ingest_platform.targets.adapter import Relation, Table
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ingest_platform.targets.unloading import Unloader
+
 _TYPES = {
     "text": "VARCHAR",
     "boolean": "BOOLEAN",
@@ -58,6 +60,13 @@ class DuckDBAdapter:
             catalog = self.quote(self._catalog)
             database.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {catalog}; USE {catalog}")
             yield DuckDBConnection(self, database)
+
+    @contextmanager
+    def unloading(self) -> Iterator["Unloader"]:
+        from ingest_platform.targets.duckdb_unloader import DuckDBUnloader
+
+        with self.connect(read_only=True) as connection:
+            yield DuckDBUnloader(self, connection)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
         with self._open(read_only=True) as database:
@@ -137,8 +146,8 @@ class DuckDBConnection:
             raise Unavailable(f"The warehouse refused a statement: {error}") from error
         except RuntimeError as error:
             # This is how DuckDB passes on Ctrl-C.
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise error.__cause__ from None
+            if "interrupted" in str(error):
+                raise KeyboardInterrupt from None
             raise
 
     def columns(self, table: Table) -> dict[str, DataType] | None:

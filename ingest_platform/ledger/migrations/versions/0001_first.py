@@ -15,6 +15,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model"),
     )
     op.create_table(
+        "export_runs",
+        sa.Column("export", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("outcome", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("export", "number"),
+    )
+    op.create_table(
         "renames",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("entity", sa.Text(), nullable=False),
@@ -89,6 +96,7 @@ def upgrade() -> None:
         sa.Column("rank", sa.BigInteger()),
         sa.Column("snapshot", sa.Boolean(), nullable=False),
         sa.Column("has_rows", sa.Boolean(), nullable=False),
+        sa.Column("twin", sa.BigInteger()),
         sa.Column("rows_loaded", sa.BigInteger(), nullable=False),
         sa.Column("rows_rejected", sa.BigInteger(), nullable=False),
         sa.Column("views", sa.JSON(), nullable=False),

@@ -1,0 +1,111 @@
+"""What callers do with a project's exports: run them, ask for their state, and read their log."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from ingest_platform.config import ProjectConfig
+from ingest_platform.errors import Unavailable, UsageError, suggestion
+from ingest_platform.exporting.attempt import Attempt
+from ingest_platform.exporting.folder import ExportFolder
+from ingest_platform.exporting.outcome import ExportRun
+from ingest_platform.exporting.publishing import Publisher
+from ingest_platform.exporting.upstream import Upstream, digest, upstream_of
+from ingest_platform.storage.locks import hold
+
+if TYPE_CHECKING:
+    from ingest_platform.exporting.survey import ExportState
+    from ingest_platform.ledger import Ledger
+    from ingest_platform.modeling import Models, ModelState
+
+
+class Exports:
+    def __init__(
+        self, config: ProjectConfig, ledger: Callable[[], "Ledger"], models: "Models | None"
+    ) -> None:
+        """The ledger is asked for late, because opening it takes a fifth as long as writing 3M rows."""
+        self._config, self._ledger, self._models = config, ledger, models
+        self._declared = config.settings.exports
+
+    def named(self, names: Iterable[str] = ()) -> list[str]:
+        """These exports as they are declared, or all."""
+        known, asked = {name.lower(): name for name in self._declared}, list(names)
+        for name in asked:
+            if name.lower() not in known:
+                raise UsageError(f"There is no export {name!r}. {suggestion(name, self._declared)}")
+        return list(dict.fromkeys(known[name.lower()] for name in asked or known))
+
+    def upstream(self, name: str) -> Upstream:
+        """From the configuration alone."""
+        models = self._models.graph.values() if self._models else ()
+        return upstream_of(self._config, self._declared[self.named([name])[0]], models)
+
+    def states(self, at: datetime | None = None) -> "list[ExportState]":
+        """Opens no warehouse and no folder."""
+        from ingest_platform.exporting.survey import survey
+
+        return survey(self._config, self._ledger(), self._models, at)
+
+    def log(self, names: Iterable[str] = (), limit: int | None = None) -> list[ExportRun]:
+        from ingest_platform.exporting.survey import read_runs
+
+        with self._ledger().reading() as db:
+            return read_runs(db, self.named(names), limit)
+
+    def catch_up(self, now: bool = False) -> list[ExportRun]:
+        """Run all that wait for no schedule. Only a run can see deleted files, and what others changed."""
+        waiting = {name for name, export in self._declared.items() if export.schedule and not now}
+        if waiting:
+            waiting -= {state.export for state in self.states() if state.due}
+        return [self.run(name) for name in self._declared if name not in waiting]
+
+    def build_models(self, names: Iterable[str]) -> "list[ModelState]":
+        """Build the models that these exports rest on, if they are due."""
+        if self._models:
+            read = {model.name for name in names for model in self.upstream(name).all_models}
+            # The export meets a locked warehouse too, and says so.
+            with suppress(Unavailable):
+                return self._models.build(s.model for s in self._models.states() if s.due and s.model in read)
+        return []
+
+    def run(self, name: str) -> ExportRun:
+        """Raises nothing for a failure: the run tells of it."""
+        run, started = ExportRun(name, str(self._config.path(self._declared[name].to))), time.perf_counter()
+        try:
+            self._attempt(run)
+        except (Unavailable, OSError) as fault:
+            run.objects = []
+            words = f"{run.folder} cannot be written: {fault}." if isinstance(fault, OSError) else str(fault)
+            run.fail(None, words)
+        run.seconds = round(time.perf_counter() - started, 3)
+        try:
+            self._log(run)
+        except (Unavailable, OSError) as fault:
+            run.fail(None, f"The run is not in the log. {fault}")
+        return run
+
+    def _attempt(self, run: ExportRun) -> None:
+        config, folder = self._config, ExportFolder(self._config.path(self._declared[run.export].to))
+        ledger = config.path(config.settings.ledger)
+        # By folder and not by name, so that an export that is renamed still knows its files.
+        inside = folder.root.is_relative_to(config.root)
+        key = digest(os.path.relpath(folder.root, config.root) if inside else str(folder.root))
+        lock = ledger.parent / "locks" / f"export-{key}"
+        with hold(lock, f"The export {run.export}", config.settings.lock_wait):
+            publisher = Publisher(folder, ledger.parent / "exports" / f"{key}.json", digest(str(ledger)), run)
+            with folder.staging() as staging:
+                attempt = Attempt(config, run, publisher, staging)
+                attempt.write(self._models)
+                attempt.finish(meanwhile=self._ledger)
+                attempt.publish()
+
+    def _log(self, run: ExportRun) -> None:
+        from ingest_platform.ledger import export_runs
+
+        with self._ledger().writing() as db:
+            before = [ExportRun.restore(*row).failures for row in export_runs.latest(db, run.export, 1)]
+            run.failures = 0 if run.ok else sum(before) + 1
+            run.number = export_runs.add(db, run.export, run.stored())

@@ -1,0 +1,40 @@
+"""Gives a written file its final form and its checksum. The warehouse is free again by then."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from ingest_platform.config.export import Export
+from ingest_platform.exporting.folder import checksum
+from ingest_platform.exporting.writing import Written
+from ingest_platform.storage import Content
+from ingest_platform.targets.unloading import Outgoing
+
+
+def finish(written: Written, export: Export, title: str, columns: Sequence[Outgoing]) -> Content:
+    path, final = written.path, written.path.with_suffix(".final")
+    if export.format == "xlsx":
+        from ingest_platform.exporting.workbook import check_size, write_workbook
+
+        check_size(written.rows, len(columns))
+        write_workbook(path, final, title, columns, written.rows)
+        final.replace(path)
+    elif export.compression == "gzip":
+        _compress(path, final)
+        final.replace(path)
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+    return Content(checksum(path), path.stat().st_size)
+
+
+def _compress(source: Path, path: Path) -> None:
+    from isal import igzip
+
+    # With no name and no time in it, the same rows give the same bytes.
+    with (
+        source.open("rb") as plain,
+        path.open("wb") as file,
+        igzip.IGzipFile("", "wb", fileobj=file, mtime=0) as packed,
+    ):
+        shutil.copyfileobj(plain, packed, 1 << 20)

@@ -1,0 +1,57 @@
+"""An export's folder on a local disk: all that exporting asks of the place where its files lie."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ingest_platform.storage import Folder
+from ingest_platform.storage.archive import sync_folder
+
+_HIDDEN = ".ingest-writing"
+
+
+class ExportFolder(Folder):
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """A place to write to from which `put` needs no more space. What a killed export left there goes."""
+        hidden = self.root / _HIDDEN
+        shutil.rmtree(hidden, ignore_errors=True)
+        hidden.mkdir(parents=True)
+        try:
+            yield hidden
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+
+    def names(self) -> list[str]:
+        return [path.name for path in self.root.iterdir()]
+
+    def tag(self, name: str) -> str | None:
+        """It changes with every write. None if there is no plain file of this name."""
+        listed = self.stat(name)
+        return listed.tag if listed and listed.regular else None
+
+    def is_file(self, name: str) -> bool:
+        return self.tag(name) is not None
+
+    def checksum(self, name: str) -> str | None:
+        try:
+            return checksum(self.root / name) if self.is_file(name) else None
+        except (FileNotFoundError, PermissionError):
+            return None
+
+    def read(self, name: str) -> bytes:
+        return (self.root / name).read_bytes()
+
+    def put(self, staged: Path, name: str) -> None:
+        staged.replace(self.root / name)
+
+    def sync(self) -> None:
+        """What was put or deleted so far survives a power cut."""
+        sync_folder(self.root)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,99 @@
+"""The objects that an export finds in the warehouse, and how far each can be trusted."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ingest_platform.config.export import Export, matches
+from ingest_platform.errors import suggestion
+from ingest_platform.exporting.outcome import ExportRun
+from ingest_platform.exporting.upstream import Upstream
+from ingest_platform.targets import Adapter, Connection, Table
+from ingest_platform.targets.stage import RECEIPTS
+
+if TYPE_CHECKING:
+    from ingest_platform.modeling import Models, SqlModel
+    from ingest_platform.modeling.records import Build
+
+
+@dataclass
+class Source:
+    table: Table
+    inputs: list[str] | None = None
+    """The tokens that change when its rows do. None if they can change without us."""
+    behind: str | None = None
+    fault: str | None = None
+
+    @property
+    def key(self) -> str:
+        return str(self.table).lower()
+
+
+class Catalog:
+    """Tokens come from the warehouse and not the ledger, so they belong to the very rows that are read."""
+
+    def __init__(self, adapter: Adapter, connection: Connection, models: "Models | None") -> None:
+        self._found = connection.relations()
+        self.tokens: dict[str, str] = {}
+        if str(RECEIPTS) in self._found:
+            receipts = adapter.table_name(RECEIPTS)
+            last = f"SELECT entity, max(operation) AS operation FROM {receipts} GROUP BY entity"
+            query = f"SELECT entity, token FROM {receipts} JOIN ({last}) AS newest USING (entity, operation)"
+            self.tokens = {row[0]: row[1] for row in connection.execute(query)}
+        self._builds: dict[str, Build] = {}
+        self._states = {state.model.lower(): state for state in (models.states() if models else ())}
+        if models:
+            from ingest_platform.modeling.store import BUILDS, ModelStore
+
+            if str(BUILDS) in self._found:
+                self._builds = ModelStore(adapter, connection).builds(models.graph.values())
+            self.tokens |= {key: build.token for key, build in self._builds.items()}
+
+    def sources(self, export: Export, upstream: Upstream, exported: set[str]) -> list[Source]:
+        """`exported` are the objects that have files from before."""
+        found = {key: Source(each.table) for key, each in self._found.items() if export.covers(*each.table)}
+        for table in upstream.tables:
+            # Its files would be removed, though what happened is that the warehouse lost it.
+            if (key := str(table).lower()) in exported - found.keys():
+                found[key] = Source(table, fault="It is declared, but the warehouse no longer has it.")
+        for key, names in upstream.inputs.items():
+            if key in found and all(name in self.tokens for name in names):
+                found[key].inputs = [self.tokens[name] for name in names]
+        for model in upstream.models:
+            state = self._states[model.key]
+            if state.status in ("failed", "held"):
+                source = found.setdefault(model.key, Source(model.table))
+                source.fault = f"The model is not up to date: {state.reason}"
+            elif model.key in found:
+                found[model.key].behind = self._behind(model)
+                if model.settings.kind == "view" and model.changes_unseen:
+                    found[model.key].inputs = None
+        return [found[key] for key in sorted(found)]
+
+    def warn_of_slips(self, export: Export, upstream: Upstream, run: ExportRun) -> None:
+        """A misspelt exclusion would send out what was meant to stay."""
+        known = {*self._found, *self._states}
+        known |= {f"{e.system}.{name}".lower() for e in upstream.entity_tables.values() for name in e.tables}
+        patterns = {
+            "schemas": [f"{schema}.*" for schema in export.schemas],
+            "include": export.include,
+            "exclude": export.exclude,
+            "file_names": list(export.file_names),
+        }
+        for setting, listed in patterns.items():
+            for pattern in listed:
+                if not any(matches(key, pattern) for key in known):
+                    hint = f" {suggestion(pattern, known)}" if known and "*" not in pattern else ""
+                    run.warn(None, f"`{setting}` has {pattern}, which matches no table or view.{hint}")
+        for table in upstream.tables:
+            if str(table).lower() not in self._found:
+                run.note(str(table), "It is not in the warehouse yet.")
+
+    def _behind(self, model: "SqlModel") -> str | None:
+        for each in Upstream({}, [model]).all_models:
+            build = self._builds.get(each.key)
+            if not build or build.definition != each.definition:
+                return f"the SQL of {each.name} has changed since it was built"
+            changed = [name for name, token in build.inputs.items() if self.tokens.get(name.lower()) != token]
+            if changed and each.settings.kind != "view":
+                return f"{', '.join(changed)} changed after {each.name} was built"
+        return None

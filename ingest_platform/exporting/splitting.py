@@ -1,0 +1,76 @@
+"""Deals the rows of one CSV file out to a file for each part, in flat memory.
+
+Each row starts with a label: a mark that occurs nowhere else, and the number of its part. So rows are found
+without parsing, whatever line ends their values hold. DuckDB's own PARTITION_BY holds all rows in memory.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_BLOCK, _THREADS = 8 << 20, 2
+Dealt = list[tuple[int, int, memoryview]]
+"""For each part that a block has rows of: its number, how many, and their bytes."""
+
+
+def split_csv(path: Path, mark: str, labels: Sequence[str]) -> dict[str, tuple[Path, int]]:
+    """The file and the rows of each label. They take the place of the file given."""
+    paths, counts = [path.with_name(str(place)) for place in range(len(labels))], [0] * len(labels)
+    with path.open("rb") as whole:
+        blocks = _blocks(whole, mark.encode())
+        header = bytes(next(blocks)).partition(b",")[2]
+        for each in paths:
+            each.write_bytes(header)
+        for dealt in _dealt(blocks, mark, len(labels[0]) - len(mark)):
+            for place, count, rows in dealt:
+                counts[place] += count
+                # Opened each time, because there may be more parts than a process may have open files.
+                with paths[place].open("ab") as part:
+                    part.write(rows)
+    path.unlink()
+    return dict(zip(labels, zip(paths, counts, strict=True), strict=True))
+
+
+def _blocks(file: BinaryIO, mark: bytes) -> Iterator[memoryview]:
+    """The header, then whole rows."""
+    size, is_header = _BLOCK, True
+    while block := file.read(size):
+        end = block.find(mark) if is_header else block.rfind(mark, 1)
+        if len(block) < size and (end < 0 or not is_header):
+            end = len(block)
+        file.seek(max(end, 0) - len(block), 1)
+        if end < 0:
+            size *= 2
+        else:
+            is_header = False
+            yield memoryview(block)[:end]
+
+
+def _dealt(blocks: Iterator[memoryview], mark: str, digits: int) -> Iterator[Dealt]:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[Dealt]] = deque()
+        for block in blocks:
+            ahead.append(pool.submit(_deal, block, mark, digits))
+            if len(ahead) > _THREADS:
+                yield ahead.popleft().result()
+        yield from (each.result() for each in ahead)
+
+
+def _deal(block: memoryview, mark: str, digits: int) -> Dealt:
+    ends = pa.array([len(mark), len(block)], pa.int64()).buffers()[1]
+    text = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(block)])
+    rows = pc.split_pattern(text, mark).values
+    places = pc.binary_slice(rows, 0, digits).view(pa.large_string()).cast(pa.int32())
+    order = pc.sort_indices(places)
+    _, offsets, data = pc.binary_replace_slice(rows.take(order), 0, digits + len(","), b"").buffers()
+    starts, runs = memoryview(offsets).cast("q"), pc.run_end_encode(places.take(order))
+    bounds = [0, *runs.run_ends.to_pylist()]
+    return [
+        (place, end - start, memoryview(data)[starts[start] : starts[end]])
+        for place, start, end in zip(runs.values.to_pylist(), bounds, bounds[1:], strict=False)
+    ]

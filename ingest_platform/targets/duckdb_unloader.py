@@ -1,0 +1,78 @@
+"""Files out of DuckDB, by COPY."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ingest_platform.config import DataType
+from ingest_platform.errors import Unavailable
+from ingest_platform.targets.adapter import Adapter, Connection
+from ingest_platform.targets.unloading import Family, ObjectFault, Outgoing
+
+_FAMILIES: dict[Family, str] = {
+    "json": r"json|variant|(struct|map|union|tuple)\b.*|.*\]",
+    "number": r"u?(tiny|small|big|huge)?int(eger)?|decimal|bignum",
+    "double": r"double|float",
+    "boolean": r"boolean",
+    "date": r"date",
+    "time": r"time(_ns)?",
+    "timestamp": r"timestamp(_[mn]?s)?",
+    "timestamptz": r"timestamptz(_ns)?",
+}
+# Left alone, these would reach Parquet as a double, cut to milliseconds, moved to UTC, or not at all.
+_FOR_PARQUET = dict.fromkeys(["hugeint", "uhugeint"], "DECIMAL(38,0)") | dict.fromkeys(
+    ["interval", "time with time zone", "bignum", "bit"], "VARCHAR"
+)
+_INEXACT_INSIDE = re.compile(r"\b(u?hugeint|interval|time with time zone)\b")
+
+
+class DuckDBUnloader:
+    def __init__(self, adapter: Adapter, connection: Connection) -> None:
+        """The connection is read-only, which keeps every writer out for as long as it is open."""
+        self._adapter, self.connection = adapter, connection
+        # Keeping a table's order takes a quarter longer, and memory that grows. An ORDER BY still holds.
+        connection.execute(f"{adapter.use_utc}; SET preserve_insertion_order = false")
+
+    def outgoing(self, name: str, data_type: DataType) -> Outgoing:
+        column, kind = self._adapter.quote(name), data_type.name.lower()
+        family: Family = next(
+            (f for f, types in _FAMILIES.items() if re.fullmatch(types, kind, re.S)), "text"
+        )
+        text, typed = f"CAST({column} AS VARCHAR)", column
+        if kind == "binary":
+            text = f"to_base64({column})"
+        elif family == "json" and kind != "json":
+            text = f"CAST(to_json({column}) AS VARCHAR)"
+            typed = f"to_json({column})" if _INEXACT_INSIDE.search(kind) else column
+        elif kind in _FOR_PARQUET:
+            typed = f"CAST({column} AS {_FOR_PARQUET[kind]})"
+        # With the column's own collation, `A` may equal `a`.
+        return Outgoing(name, str(data_type).lower(), family, f'({text} COLLATE "binary")', typed)
+
+    def write_csv(self, query: str, path: Path, always_quoted: Sequence[str] = ()) -> int:
+        forced = f", FORCE_QUOTE ({', '.join(map(self._adapter.quote, always_quoted))})" * bool(always_quoted)
+        return int(self._copy(query, path, rf"FORMAT csv, HEADER, NEW_LINE e'\r\n'{forced}")[0][0])
+
+    def write_parquet(self, query: str, path: Path) -> int:
+        return int(self._copy(query, path, "FORMAT parquet")[0][0])
+
+    def write_parquet_parts(self, query: str, by: str, folder: Path) -> dict[str, tuple[Path, int]]:
+        options = f"FORMAT parquet, PARTITION_BY ({self._adapter.quote(by)}), RETURN_STATS"
+        files = [(Path(name), rows) for name, rows, *_ in self._copy(query, folder, options)]
+        parts = {path.parent.name.partition("=")[2]: (path, rows) for path, rows in files}
+        if len(parts) < len(files):
+            raise ObjectFault("DuckDB wrote one of its parts as several files. Export it as CSV.")
+        return parts
+
+    def _copy(self, query: str, path: Path, options: str) -> list[tuple[Any, ...]]:
+        try:
+            return self.connection.execute(
+                f"COPY ({query}) TO {self._adapter.literal(str(path))} ({options})"
+            )
+        except Unavailable as fault:
+            # A view that reads a missing file has an IO error too, but not about this path.
+            words = str(fault.__cause__)
+            if words.startswith("IO Error") and (str(path) in words or "No space left" in words):
+                raise OSError(words.rpartition(": ")[2]) from None
+            raise
