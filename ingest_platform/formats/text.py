@@ -29,7 +29,9 @@ def read_text(
     with closing(read_bytes(source, on_progress)) as pieces:
         first = next(pieces, b"")
         if not first:
-            raise Refusal("it is empty. Send it again; a file without rows still needs its header.")
+            raise Refusal(
+                "it is empty. Send it again; a file without rows still needs its header, [] or root."
+            )
         if first.startswith(codecs.BOM_UTF8) and not is_utf8:
             raise Refusal(f"it is marked as UTF-8, but `encoding` is {encoding}. Make the two agree.")
         for count, piece in enumerate(chain([first], pieces, [b""])):

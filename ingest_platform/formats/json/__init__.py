@@ -10,7 +10,7 @@ from ingest_platform.formats.chunk import RawChunk, Refusal
 from ingest_platform.formats.json.cursor import BLOCK_BYTES, Cursor
 from ingest_platform.formats.json.field import JsonRecords
 from ingest_platform.formats.json.finding import Outline, find_records, outline, unclear
-from ingest_platform.formats.json.lines import has_record_lines, read_lines
+from ingest_platform.formats.json.lines import has_record_lines, read_lines, starts_with_record_line
 from ingest_platform.formats.json.objects import Keys
 from ingest_platform.formats.records import WHOLE, Records, Selection, chunks_of
 from ingest_platform.formats.records.paths import Paths, layout_of, path_to
@@ -77,7 +77,7 @@ def _outline(source: Source, layout: Layout) -> Outline | None:
         try:
             return outline(Cursor(pieces), layout) if head.startswith(b"{") else None
         except Refusal:
-            if has_record_lines(head):
+            if has_record_lines(head) and not starts_with_record_line(head):
                 return None
             raise
 

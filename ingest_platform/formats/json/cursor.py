@@ -11,7 +11,7 @@ import msgspec
 
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.json.depth import check_depth
-from ingest_platform.formats.json.objects import RAW
+from ingest_platform.formats.json.objects import JSON_RULES, RAW
 from ingest_platform.formats.limits import MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_long
 
 BLOCK_BYTES = 1 << 19
@@ -180,7 +180,7 @@ class Cursor:
             return Refusal(
                 f"it ends inside a JSON value, on line {self._line_at(at):,}. Send it again whole."
             )
-        return Refusal(f"line {self._line_at(at):,} is not valid JSON. Correct it, and send the file again.")
+        return Refusal(f"line {self._line_at(at):,} is not valid JSON. {JSON_RULES}")
 
     def _line_at(self, at: int) -> int:
         return self._line + self._text.count(b"\n", 0, max(at, 0))

@@ -23,7 +23,7 @@ class Outline:
     skeleton: bytes = b""
     """The object with its arrays emptied and its scalars made 0."""
     arrays: dict[str, set[str]] = field(default_factory=dict)
-    """The declared columns that each array of objects has."""
+    """The declared columns of each array of objects that may be the rows."""
     empty_arrays: list[str] = field(default_factory=list)
     is_alone: bool = True
 
@@ -48,8 +48,8 @@ def outline(cursor: Cursor, layout: Layout) -> Outline:
         for items in cursor.items():
             if not items:
                 found.empty_arrays.append(path)
-            # Once the array has shown a declared column, the rest of it could only add to them.
-            elif not found.arrays.get(path):
+            # An array that a column reads belongs to a row. Another is known by its first declared names.
+            elif not (found.arrays.get(path) or selection.reaches(path)):
                 records = JsonRecords(b"\n".join(items), keys)
                 if "object" in records.kinds():
                     found.arrays[path] = selection.columns_in(records)
@@ -65,13 +65,11 @@ def find_records(found: Outline, layout: Layout) -> str:
     """The one place that has every declared column that any place has."""
     selection = Selection(layout)
     own = selection.columns_in(JsonRecords(found.skeleton, Keys()))
-    # An array that a column reads belongs to a row.
-    arrays = {path: columns for path, columns in found.arrays.items() if not selection.reaches(path)}
-    places = {path: columns for path, columns in arrays.items() if columns}
+    places = {path: columns for path, columns in found.arrays.items() if columns}
     if not places:
         if own or selection.present() or not found.is_alone or selection.paths.takers(WHOLE):
             return WHOLE
-        if found.empty_arrays and not arrays:
+        if found.empty_arrays and not found.arrays:
             return found.empty_arrays[0]
         raise Refusal(
             f"no object in it has the declared names ({some(layout.columns)}). Set `records` to the path "

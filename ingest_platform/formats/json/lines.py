@@ -8,11 +8,11 @@ import pyarrow as pa
 from ingest_platform.formats.chunk import BrokenRows
 from ingest_platform.formats.json import cursor
 from ingest_platform.formats.json.field import JsonRecords
-from ingest_platform.formats.json.objects import RAW, Keys
+from ingest_platform.formats.json.objects import JSON_RULES, RAW, Keys
 from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_deep, too_long
 from ingest_platform.formats.records import Records
 
-_BROKEN = "The line is not valid JSON. Correct it, and keep each record on one line."
+_BROKEN = f"The line is not one whole JSON record. {JSON_RULES}"
 _LINES_JUDGED = 100
 
 
@@ -26,10 +26,14 @@ def count_values(text: bytes) -> int | None:
         raise too_deep() from None
 
 
+def starts_with_record_line(head: bytes) -> bool:
+    return head.startswith(b"{") and count_values(head.splitlines()[0]) is not None
+
+
 def has_record_lines(head: bytes) -> bool:
-    """Whether a line that starts at the margin is a whole object: the first, or half of those after it."""
+    """Whether the first line is a whole object, or else half of the lines are."""
     lines = [line for line in head.lstrip().splitlines()[:_LINES_JUDGED] if line.strip()]
-    whole = [line[:1] == b"{" and count_values(line) is not None for line in lines]
+    whole = list(map(starts_with_record_line, lines))
     return bool(whole) and (
         whole[0] or (sum(whole) * 2 >= len(whole) and not lines[0].rstrip().endswith(b"["))
     )

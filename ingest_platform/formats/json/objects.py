@@ -19,6 +19,7 @@ from msgspec import Raw
 from ingest_platform.formats.json.scalars import ABSENT, CUT, NO_VALUE, documents
 from ingest_platform.formats.limits import check_width
 
+JSON_RULES = "Check its quotes and commas, and leave out comments, NaN and a comma before a closing bracket."
 RAW = msgspec.json.Decoder(Raw)
 _DICTS = msgspec.json.Decoder(dict[str, Raw])
 # A struct's keys are searched one by one, and it has a slot even for those that its object lacks.
