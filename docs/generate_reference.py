@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from ingest_platform.cli.commands import ingest
 from ingest_platform.config import Column, Settings
 from ingest_platform.config.entity import EntitySettings, System
+from ingest_platform.config.model_file import ModelSettings
 from ingest_platform.config.schedule import Schedule
 from ingest_platform.config.settings import DuckDBSettings, Retention
 from ingest_platform.config.trailer import Trailer
@@ -24,6 +25,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "A column": Column,
     "trailer": Trailer,
     "schedule": Schedule,
+    "A model's header": ModelSettings,
 }
 
 

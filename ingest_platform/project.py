@@ -160,7 +160,11 @@ class Project:
                 retry(landing, name, ids)
         with self.ledger.reading() as db:
             # A retry that could not finish is still queued.
-            names = [name for name in operations.entities_with_work(db) if entity is None or name.lower() == entity.lower()]
+            names = [
+                name
+                for name in operations.entities_with_work(db)
+                if entity is None or name.lower() == entity.lower()
+            ]
             asked_for = [o for name in names for o in operations.unfinished(db, name) if o.retries]
             for operation in (*landing.findings.operations, *asked_for):
                 asked.setdefault(operation.entity, set()).update(operations.batches_of(db, [operation.id]))

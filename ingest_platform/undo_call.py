@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlalchemy import Connection
+
 from ingest_platform.config import Entity
 from ingest_platform.errors import BadData, UsageError
-from ingest_platform.intake.retrying import abort
 from ingest_platform.ledger import Operation, batches, operations
+from ingest_platform.ledger.aborting import abort
 from ingest_platform.loading.layout_check import check_entity
 from ingest_platform.loading.trial import Trial
 from ingest_platform.loading.undoing import queue_undo
 from ingest_platform.progress import Meter
 from ingest_platform.report import Report
 from ingest_platform.runner import Batches, Runner
-from ingest_platform.storage.archive import PassThrough
+from ingest_platform.storage.archive import Archive, PassThrough
 
 
 @dataclass
@@ -43,10 +45,7 @@ class UndoCall:
         runner, name = self.runner, self.entity.id
         with runner.ledger.writing() as db:
             revision = batches.last_revision(db)
-            queued = queue_undo(db, runner.archive, operation, asked)
-        if self.kind == "revert":
-            # A batch that never loaded has nothing to take out, and is given up instead.
-            abort(runner.ledger, name, asked)
+            queued = self._queue(db, runner.archive, operation, asked)
         report = runner.finish([name], [operation] * queued, asked={name: asked})
         # Other batches leave or come back with these.
         with runner.ledger.reading() as db:
@@ -59,14 +58,23 @@ class UndoCall:
         report.unchanged = [batch for batch in report.unchanged if batch.batch not in changed]
         return report
 
+    def _queue(self, db: Connection, archive: Archive, operation: Operation, asked: set[int]) -> bool:
+        if self.kind == "revert":
+            # What never loaded has nothing to take out, and is given up instead.
+            abort(db, self.entity.id, asked)
+        return queue_undo(db, archive, operation, asked)
+
     def _try(self, operation: Operation, asked: set[int]) -> Report:
         runner, archive = self.runner, PassThrough(self.runner.archive)
         with runner.ledger.trying() as db:
-            queued = queue_undo(db, archive, operation, asked)
+            revision = batches.last_revision(db)
+            queued = self._queue(db, archive, operation, asked)
+            aborted = [batch for batch in batches.changed_since(db, revision) if batch.status == "aborted"]
             size = operations.size_of(db, [operation] * queued)
             trial = Trial(archive, self.entity, Meter(runner.progress, f"Trying {self.entity.id}", size))
             if queued:
                 trial.add(db, operation)
         found, rejects = trial.run()
+        found += aborted
         unchanged = runner.describe({self.entity.id: asked - {batch.batch for batch in found}})
         return Report(batches=found, unchanged=unchanged, dry_run=True, rejects=rejects)

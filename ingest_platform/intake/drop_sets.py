@@ -13,7 +13,7 @@ from ingest_platform.intake.names import oldest_first
 from ingest_platform.intake.placing import has_grown
 from ingest_platform.intake.submit import submit
 from ingest_platform.ledger import Arrival, Entry, arrivals, batches, entries
-from ingest_platform.ledger.entries import PastEntry
+from ingest_platform.ledger.entries import COMMITTED, PastEntry
 from ingest_platform.ledger.records import now
 from ingest_platform.storage import Listed
 
@@ -21,9 +21,16 @@ from ingest_platform.storage import Listed
 def take_drop_sets(landing: Landing, files: list[tuple[Listed, Entity]], known: dict[str, Arrival]) -> None:
     """Files of one date belong together, and so do all the undated files that wait."""
     entities, sets = {file.path: entity for file, entity in files}, defaultdict(list)
+    with landing.ledger.reading() as db:
+        names = {entity.id for entity in entities.values()}
+        failed = {
+            e.path: e.operation_id for name in names for e in entries.open_failures(db, name) if not e.refusal
+        }
     for file, entity in files:
-        sets[entity.id, oldest_first(file.path, entity)].append(file)
-    for (_, (undated, time)), members in sorted(sets.items()):
+        order = oldest_first(file.path, entity)
+        # An undated file that fixes a failed set belongs to that, and not to the next one.
+        sets[entity.id, order, -failed.get(file.path, 0) * order[0]].append(file)
+    for (_, (undated, time), _), members in sorted(sets.items()):
         if landing.out_of_time():
             return
         contents = landing.contents(members, known, entities, members)
@@ -51,7 +58,7 @@ def check_count(entity: Entity, delivery: Delivery, already: int = 0) -> None:
         remedy = (
             "The batch loads when the rest arrive"
             if len(paths) + already < wanted
-            else "Take the others away"
+            else "Take the others away and retry"
         )
         delivery.refuse(
             f"{some(paths)}: a drop of {entity.id} has {wanted} files (`files_per_drop`), and this one has "
@@ -68,11 +75,7 @@ def _take_set(
     seen: dict[str, Arrival],
 ) -> None:
     earlier = entries.last_at(db, entity.id, seen)
-    loaded = {
-        path: before
-        for path, before in earlier.items()
-        if before.rank is not None or before.state == "pending"
-    }
+    loaded = {path: before for path, before in earlier.items() if before.state in ("pending", *COMMITTED)}
     loaded |= entries.last_at(db, entity.id, earlier.keys() - loaded.keys(), loaded=True)
     if all(entry.path in earlier and earlier[entry.path].digest == entry.digest for entry in uploaded):
         # Alone these say nothing, but they may be the unchanged part of a set that is on its way.
@@ -102,7 +105,20 @@ def _take_set(
         return
     stands_alone = time is None and len(new) == entity.files_per_drop
     failed = [] if stands_alone else _failed_set(db, entity, time, {entry.path for entry in new})
-    kept = [e for e in failed if e.path not in seen and landing.folder.stat(e.path)]
+    reverted = {
+        before.batch for entry in new if (before := earlier.get(entry.path)) and before.state == "reverted"
+    }
+    if reverted and not (failed or stands_alone):
+        # A corrected file brings its reverted set back whole.
+        members = entries.of_batches(db, entity.id, [max(reverted)])
+        failed = list({entry.path: entry for entry in members if entry.state == "reverted"}.values())
+    kept = [
+        e
+        for e in failed
+        if e.path not in seen
+        and landing.archive.has(e.digest)
+        and (not e.refusal or landing.folder.stat(e.path))
+    ]
     carried = [Entry(path=e.path, digest=e.digest, size=e.size, modified=e.modified) for e in kept]
     delivery = deliver_files(entity, "drop", sorted(new + carried, key=lambda entry: entry.path))
     delivery.insists, delivery.retries = True, failed

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from ingest_platform.config import Entity
 from ingest_platform.errors import BadData, some
 from ingest_platform.intake.delivery import Delivery
@@ -12,6 +14,7 @@ from ingest_platform.intake.names import ConventionalName, conventional_name
 from ingest_platform.intake.routes import NoRoute
 from ingest_platform.intake.submit import submit
 from ingest_platform.ledger import Arrival, Entry, Operation, arrivals, batches, entries, operations
+from ingest_platform.ledger.entries import COMMITTED
 from ingest_platform.ledger.records import now
 from ingest_platform.storage import Listed
 
@@ -68,10 +71,32 @@ class _ManifestIntake:
 
         arrival.state, arrival.note = "taken", None
         with landing.ledger.writing() as db:
-            if self._changed or _files(delivery.entries) != _files(self._before):
+            out = self._staying_reverted(db, delivery)
+            delivery.entries = [entry for entry in delivery.entries if _batch_of(entry) not in out]
+            before = [entry for entry in self._before if _batch_of(entry) not in out]
+            if delivery.entries and (self._changed or _files(delivery.entries) != _files(before)):
                 submit(db, landing.archive, entity, delivery)
                 landing.findings.operations.append(operation)
             arrivals.save(db, [arrival, *self._listed])
+
+    def _staying_reverted(self, db: Connection, delivery: Delivery) -> set[int]:
+        """Reverted batches that the manifest lists as it did, and only because it lists others too."""
+        named = {_batch_of(entry) for entry in delivery.entries}
+        past = entries.of_batches(db, delivery.operation.entity, named)
+        reverted = {e.batch for e in past if e.state == "reverted"} - {
+            e.batch for e in past if e.state in COMMITTED
+        }
+        had = {(entry.batch, entry.path, entry.digest) for entry in past if entry.state == "reverted"}
+        corrected = {
+            batch
+            for entry in delivery.entries
+            if ((batch := _batch_of(entry)), entry.path, entry.digest) not in had
+            and (self._changed or (batch, entry.path, None) not in had)
+        }
+        out = reverted - corrected
+        if out == named:
+            return set() if self._changed else out
+        return set() if delivery.operation.snapshot else out
 
     def _list_files(self, entity: Entity, manifest: Manifest, delivery: Delivery) -> None:
         landing, warnings = self._landing, manifest.warnings(self._path)
@@ -187,6 +212,10 @@ class _ManifestIntake:
                 operations.queue(db, operation, [Entry(batch=name.time, stated_time=name.time)], mends)
                 landing.findings.operations.append(operation)
             arrivals.save(db, [arrival])
+
+
+def _batch_of(entry: Entry) -> int:
+    return (entry.stated_time or 0) if entry.stated_batch is None else entry.stated_batch
 
 
 def _files(found: Sequence[Entry]) -> set[tuple[str, str | None]]:

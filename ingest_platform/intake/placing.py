@@ -57,6 +57,9 @@ class Placing:
         """The batch whose file this one corrects, or None if it belongs in a batch of its own."""
         entity, stated = self._entity, entry.stated_batch is not None
         announced = stated or self._origin == "manifest"
+        if self._origin == "manifest" and before.rank is None:
+            # The last try at taking over a drop did not commit.
+            entry.takes_over = before.takes_over
         if before.state in ("failed", "aborted"):
             # A failed correction leaves the version before it in the table, and that is the one to compare.
             loaded = entries.last_at(self._db, entity.id, [entry.path], loaded=True).get(entry.path)
@@ -109,8 +112,12 @@ class Placing:
 
     def _batch_to_repeat(self) -> int | None:
         """A retry keeps its id. So does a command typed again after it failed, or for the same date."""
-        if self._delivery.retries:
-            return self._delivery.retries[0].batch
+        if repeated := self._delivery.retries:
+            # A changed pattern may have given the name a date, and the id must follow that.
+            was = max(
+                (entry.stated_time for entry in repeated if entry.stated_time is not None), default=None
+            )
+            return repeated[0].batch if was == self._time else None
         for entry in self._delivery.entries if self._origin == "command" else ():
             before = self.earlier.get(entry.path)
             if before and self._snapshot:

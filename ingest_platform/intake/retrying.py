@@ -1,9 +1,11 @@
 """Queues failed operations again, or gives them up."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 from ingest_platform.config import Entity
+from ingest_platform.errors import ConfigError
 from ingest_platform.intake.delivery import Delivery, deliver_files
 from ingest_platform.intake.drop_sets import check_count
 from ingest_platform.intake.given_files import fetch_given, list_given, locate
@@ -11,7 +13,7 @@ from ingest_platform.intake.landing import Landing
 from ingest_platform.intake.manifest_intake import take_manifest
 from ingest_platform.intake.scan import Scan
 from ingest_platform.intake.submit import submit
-from ingest_platform.ledger import Entry, Ledger, Operation, batches, entries, operations
+from ingest_platform.ledger import Entry, Operation, entries, operations
 from ingest_platform.ledger.entries import PastEntry
 from ingest_platform.progress import no_progress
 
@@ -22,10 +24,16 @@ def retry(landing: Landing, entity: str, batch_ids: Collection[int]) -> None:
         failed = [e for e in entries.of_batches(db, entity, batch_ids) if e.state in ("failed", "aborted")]
         failures = [operations.get(db, i) for i in sorted({e.operation_id for e in failed if not e.ended_by})]
         paths = {e.path for failure in failures for e in entries.of_operation(db, failure.id)}
+    already = len(landing.findings.operations)
     if sources := {failure.source for failure in failures if failure.source}:
         Scan(landing).run(only=sources | paths)
+    # Asked to retry, a dropped file that has just been overwritten is taken for the fix.
+    fixes = {each.source: each for each in landing.findings.operations[already:] if each.origin == "drop"}
     for failure in failures:
-        _repeat(landing, failure)
+        if (fix := fixes.get(failure.source)) and not fix.refusal:
+            _close(landing, failure, by=fix)
+        else:
+            _repeat(landing, failure)
 
 
 def retry_answered(landing: Landing) -> None:
@@ -33,15 +41,24 @@ def retry_answered(landing: Landing) -> None:
     with landing.ledger.reading() as db:
         failures = operations.open_failures(db, refusal="same_name")
     for failure in failures:
-        if (entity := landing.config.find(*failure.entity.split(".", 1))) and entity.same_name:
-            _repeat(landing, failure)
+        with suppress(ConfigError):
+            if (entity := landing.config.find(*failure.entity.split(".", 1))) and entity.same_name:
+                _repeat(landing, failure)
 
 
-def abort(ledger: Ledger, entity: str, batch_ids: Collection[int]) -> None:
-    with ledger.writing() as db:
-        failed = [e for e in entries.of_batches(db, entity, batch_ids) if e.state == "failed" and e.unmended]
-        entries.change(db, (entry.id for entry in failed), state="aborted")
-        batches.refresh(db, entity, {entry.batch for entry in failed})
+def _close(landing: Landing, failure: Operation, by: Operation) -> None:
+    with landing.ledger.writing() as db:
+        still_open = [entry for entry in entries.of_operation(db, failure.id) if not entry.ended_by]
+        entries.change(db, (entry.id for entry in still_open), ended_by=by.id)
+        operations.refresh(db, failure)
+
+
+def _is_overwritten(landing: Landing, entity: Entity, failure: Operation, found: list[PastEntry]) -> bool:
+    """With `same_name: replace`, a refused version is of no use once another has come after it."""
+    if failure.refusal != "same_name" or entity.same_name != "replace" or failure.origin != "drop":
+        return False
+    seen = landing.arrivals(entry.path for entry in found)
+    return any(entry.path in seen and seen[entry.path].digest != entry.digest for entry in found)
 
 
 def _repeat(landing: Landing, failure: Operation) -> None:
@@ -64,9 +81,18 @@ def _repeat(landing: Landing, failure: Operation) -> None:
         again = Operation(entity=entity.id, kind=failure.kind, origin="command", retries=failure.id)
         again.whole_batch, again.reason = failure.whole_batch, failure.reason
         with landing.ledger.writing() as db:
-            operations.queue(db, again, [Entry(batch=entry.batch) for entry in its_entries], still_open)
+            asked = {entry.batch for entry in its_entries}
+            since = {
+                e.batch
+                for e in entries.of_batches(db, entity.id, asked)
+                if e.state == "reverted" and (e.ended_by or 0) > failure.id
+            }
+            operations.queue(db, again, [Entry(batch=batch) for batch in sorted(asked - since)], still_open)
         landing.findings.operations.append(again)
         return
+
+    if _is_overwritten(landing, entity, failure, its_entries):
+        return _close(landing, failure, by=failure)
 
     # Part of a snapshot would pass for the whole table.
     repeated = its_entries if failure.snapshot else still_open
@@ -89,8 +115,18 @@ def _delivery(landing: Landing, entity: Entity, failure: Operation, repeated: li
         Entry(**{name: getattr(entry, name) for name in (*asked, "takes_over", "repeats")})
         for entry in repeated
     ]
-    if failure.origin == "command" and failure.refusal != "same_name":
-        copies = [_as_it_lies(landing, entity, entry) for entry in copies]
+    with landing.ledger.reading() as db:
+        last = entries.last_at(db, entity.id, (entry.path for entry in repeated))
+    for place, entry in enumerate(repeated):
+        # What lies at the path may be a later batch's file by now.
+        is_last = entry.path not in last or last[entry.path].id <= entry.id
+        if entry.digest and is_last and failure.origin == "command" and failure.refusal != "same_name":
+            copies[place] = _as_it_lies(landing, entity, copies[place])
+        elif entry.digest and not landing.archive.has(entry.digest):
+            # If the file is still the same, this puts its pruned copy back.
+            _as_it_lies(landing, entity, copies[place])
+    if failure.refusal and entity.files_per_drop < len(copies) and failure.origin == "drop":
+        copies = [entry for entry in copies if landing.folder.stat(entry.path)] or copies
     if failure.refusal and failure.origin != "manifest":
         # What a name says may have changed with the entity's pattern.
         delivery = deliver_files(entity, failure.origin, copies, batch=repeated[0].stated_batch)

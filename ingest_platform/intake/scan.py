@@ -1,8 +1,10 @@
 """One look at the landing area: whatever is new is archived and queued."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
+from ingest_platform.errors import ConfigError
 from ingest_platform.intake.delivery import deliver_files, entry_for
 from ingest_platform.intake.drop_sets import take_drop_sets
 from ingest_platform.intake.landing import Landing
@@ -30,25 +32,29 @@ class Scan:
         with landing.ledger.reading() as db:
             again = {arrival.path for arrival in arrivals.waiting(db) if _is_manifest(arrival.path)}
             homeless = [o.source or "" for o in operations.open_failures(db, refusal="entity")]
-        again |= {path for path in homeless if landing.router.find(path)}
+        for path in homeless:
+            with self._despite_wrong_yaml(path):
+                again |= {path} if landing.router.find(path) else set()
         paths = [path for path in manifests.keys() | again if only is None or path in only]
         known = landing.arrivals(paths)
         for path in sorted(paths, key=lambda path: (getattr(conventional_name(path), "time", 0), path)):
             if landing.out_of_time():
                 return
-            self._look_at_manifest(path, manifests.get(path), known.get(path), path in again)
+            with self._despite_wrong_yaml(path):
+                self._look_at_manifest(path, manifests.get(path), known.get(path), path in again)
 
         files = [file for file in changed if file.path not in manifests]
         known = landing.arrivals(file.path for file in files)
         routed = []
         for file in files:
             last = known.get(file.path)
-            if last and last.manifest and not follow_listed_file(landing, file, last):
-                continue
-            try:
-                routed.append((file, landing.router.route(file.path)))
-            except NoRoute as reason:
-                self._findings.unmatched[file.path] = str(reason)
+            with self._despite_wrong_yaml(file.path):
+                if last and last.manifest and not follow_listed_file(landing, file, last):
+                    continue
+                try:
+                    routed.append((file, landing.router.route(file.path)))
+                except NoRoute as reason:
+                    self._findings.unmatched[file.path] = str(reason)
         sets = [found for found in routed if found[1].origin == "drop" and found[1].entity.files_per_drop > 1]
         routed = [
             found for found in routed if found[1].origin != "drop" or found[1].entity.files_per_drop == 1
@@ -60,6 +66,14 @@ class Scan:
             if landing.out_of_time():
                 return
             self._take_files(routed[start : start + _FILES_PER_COMMIT], known)
+
+    @contextmanager
+    def _despite_wrong_yaml(self, path: str) -> Iterator[None]:
+        """A fault in one entity's YAML holds up only the files that need it."""
+        try:
+            yield
+        except ConfigError as fault:
+            self._findings.waiting[path] = str(fault)
 
     def _changed_files(self, only: Collection[str] | None) -> list[Listed]:
         landing, files = self._landing, []

@@ -88,9 +88,16 @@ def _mended(
         # The last version of this manifest may have failed before its batch id could be read.
         mended += [entry for entry in entries.of_operation(db, last.id) if entry.refusal and not entry.path]
 
-    # An overwritten file is the sender's fix, unless each upload of this entity carries rows of its own.
-    if operation.snapshot or not (entity.key or entity.same_name == "append"):
-        mended += [before for before in placing.earlier.values() if before.state == "failed"]
+    # An overwritten file is the sender's fix, unless each upload carries rows of its own or has its own id.
+    for before in (each for each in placing.earlier.values() if each.state == "failed" and each.unmended):
+        is_another = entity.key or entity.same_name == "append" or before.stated_batch is not None
+        if operation.snapshot or not (is_another or before.origin == "manifest"):
+            mended.append(before)
+        elif before.batch not in near and before.path in own:
+            own[before.path].warnings.append(
+                f"Batch {before.batch} failed with an earlier {before.path}. "
+                f"If this is its fix, run `ingest abort {entity.id} {before.batch}`."
+            )
     newest = max((entry.id for entry in delivery.retries), default=None)
     for refused in entries.open_failures(db, entity.id):
         if not (refused.refusal and refused.path and refused.path in own):

@@ -16,7 +16,9 @@ def abort(db: Connection, entity: str, batch_ids: Collection[int]) -> set[int]:
         # One with an outcome may have committed already, and only the loader can tell.
         idle = operation.state == "queued" and not operation.outcome
         if idle and (own := operations.batches_of(db, [operation.id])) and own <= set(batch_ids):
-            operations.change(db, operation, state="failed", error="Aborted before it ran.", finished_at=now())
+            operations.change(
+                db, operation, state="failed", error="Aborted before it ran.", finished_at=now()
+            )
             given_up += [entry for entry in found if entry.operation_id == operation.id]
     entries.change(db, (entry.id for entry in given_up), state="aborted")
     changed = {entry.batch for entry in given_up}

@@ -7,7 +7,7 @@ from ingest_platform.errors import BadData
 from ingest_platform.ledger import Ledger, Operation, batches, entries, operations
 from ingest_platform.ledger.records import now
 from ingest_platform.loading.outcome import outcome_of, record_commit
-from ingest_platform.loading.plan import make_plan
+from ingest_platform.loading.planning import make_plan
 from ingest_platform.loading.settling import Settled
 from ingest_platform.loading.writing import Target, Writing
 from ingest_platform.progress import Meter
@@ -23,6 +23,9 @@ class Attempt:
         """Commit the operation or fail it."""
         operation = self._operation
         with self._ledger.writing() as db:
+            if operations.get(db, operation.id).state == "failed":
+                # It was aborted while it waited.
+                return False
             configuration = operations.keep_configuration(db, self._entity)
             started = {"state": "loading", "attempts": operation.attempts + 1, "error": None, "outcome": None}
             operations.change(db, operation, configuration=configuration, **started)

@@ -52,6 +52,6 @@ def as_replayed(db: Connection, operation: Operation, found: list[PastEntry]) ->
             and other.id > entry.id
             and not (other.repeats or entry.snapshot)
         ):
-            copy.has_rows, copy.warnings = False, [f"{entry.path} was already loaded in batch {other.batch}."]
+            copy.twin = other.id
         copies.append(copy)
     return copies

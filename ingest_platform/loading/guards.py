@@ -17,7 +17,7 @@ def check_archived(archive: Archive, needed: Iterable[PastEntry]) -> None:
         files = some(f"{entry.path} of batch {entry.batch}" for entry in pruned)
         raise BadData(
             f"This needs files that are no longer in the archive: {files}. "
-            "Nothing was changed. Load those files again, or put the archive back from a backup."
+            "Nothing was changed. Put them back from a backup of the archive."
         )
 
 

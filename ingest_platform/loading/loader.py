@@ -1,12 +1,12 @@
 """Works through entities' queues, one operation at a time and in number order."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 
 from ingest_platform.config import Entity, ProjectConfig
 from ingest_platform.errors import ConfigError, IngestError, Unavailable
-from ingest_platform.ledger import Ledger, Operation, operations
+from ingest_platform.ledger import Ledger, Operation, batches, operations
 from ingest_platform.loading.attempt import Attempt
 from ingest_platform.loading.layout_check import check_entity
 from ingest_platform.loading.settling import Settled, settle
@@ -14,6 +14,7 @@ from ingest_platform.loading.turns import make_way, turns
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage import Archive
 from ingest_platform.targets import adapter_for
+from ingest_platform.targets.table_changes import LossyChange
 from ingest_platform.targets.warehouse import Warehouse
 
 # Connecting costs more than a small load, so a burst shares a connection. It is given up this often,
@@ -37,7 +38,9 @@ class Loader:
         self.blocked: dict[str, IngestError] = {}
         """Why an entity's operations are still queued."""
 
-    def drain(self, entity_ids: Iterable[str]) -> None:
+    def drain(self, entity_ids: Iterable[str], asked: Mapping[str, Collection[int]]) -> None:
+        """`asked` are batches that do not wait for a schedule."""
+        self._asked = asked
         with self._connection:
             for entity_id in entity_ids:
                 try:
@@ -69,46 +72,60 @@ class Loader:
 
     def _load_queue(self, entity: Entity) -> None:
         with self._ledger.reading() as db:
-            found, behind = turns(db, entity, self._now), operations.tables_are_behind(db, entity)
-        queue = found.due
+            queue = turns(db, entity, self._now, self._asked.get(entity.id, ())).due
+            behind = operations.tables_are_behind(db, entity)
         if not (queue or behind):
             return
         check_entity(entity)
-        follow = [] if queue else [Operation(entity=entity.id, kind="follow", origin="command")]
-        settled = settle(self._ledger, self.connect(), entity, queue or follow)
+        self._settled = settle(self._ledger, self.connect(), entity, queue)
         self.finished += [operation for operation in queue if operation.state == "committed"]
         queue = [operation for operation in queue if operation.state != "committed"]
-        if settled.lossy:
-            queue = self._replay_first(queue, settled.lossy)
-        elif follow:
-            with self._ledger.writing() as db:
-                operations.queue(db, follow[0], [], [])
-            queue = follow
-        if found.waiting:
-            with self._ledger.writing() as db:
-                make_way(db, entity, queue)
+        if self._settled.lossy:
+            queue = self._rebuild(entity, queue, self._settled.lossy)
+        self._run(entity, queue)
         with self._ledger.reading() as db:
+            behind = operations.tables_are_behind(db, entity)
+            lost = self._settled.receipt is None and operations.last_committed(db, entity.id)
+        if behind or lost:
+            follow = Operation(entity=entity.id, kind="follow", origin="command")
+            with self._ledger.writing() as db:
+                operations.queue(db, follow, [], [])
+            self._run(entity, [follow])
+            if follow.state != "committed":
+                raise ConfigError(f"The tables of {entity.id} cannot follow the YAML. {follow.error}")
+
+    def _run(self, entity: Entity, queue: list[Operation]) -> None:
+        if not queue:
+            return
+        with self._ledger.writing() as db:
+            make_way(db, entity, queue)
             meter = Meter(self._progress, f"Loading {entity.id}", operations.size_of(db, queue))
         for operation in queue:
-            committed = Attempt(self._ledger, self._archive, entity, operation).run(self, settled, meter)
+            if Attempt(self._ledger, self._archive, entity, operation).run(self, self._settled, meter):
+                self._settled = Settled(operation.token, entity)
             self.finished.append(operation)
-            if committed:
-                settled = Settled(operation.token, entity)
-            elif settled.lossy and operation is not queue[-1]:
-                raise settled.lossy
-            elif operation.kind == "follow":
-                raise ConfigError(f"The tables of {entity.id} cannot follow the YAML. {operation.error}")
 
-    def _replay_first(self, queue: list[Operation], lossy: ConfigError) -> list[Operation]:
-        """The operations ahead of a replay of everything wait for the very table that it builds."""
-        replay = next((each for each in queue if each.kind == "replay" and each.whole_batch), None)
-        if replay is None:
+    def _rebuild(self, entity: Entity, queue: list[Operation], lossy: LossyChange) -> list[Operation]:
+        """Only a replay of everything can give the tables their new types. Returns what comes after it.
+
+        Reverts and corrections may be what lets that replay succeed, so they go first, with the old types.
+        """
+        replays = [each for each in queue if each.kind == "replay" and each.whole_batch]
+        with self._ledger.reading() as db:
+            held = {
+                o.id
+                for o in queue
+                if any(b.live for b in batches.get(db, entity.id, operations.batches_of(db, [o.id])))
+            }
+        first = [o for o in queue if o.kind == "revert" or (replays and o.kind == "load" and o.id in held)]
+        self._settled.lossy = None
+        self._run(self._settled.previous, first)
+        self._settled.lossy = lossy
+        self._run(entity, replays)
+        rest = [operation for operation in queue if operation not in first and operation not in replays]
+        if self._settled.lossy:
             raise lossy
-        others = [operation for operation in queue if operation is not replay]
-        with self._ledger.writing() as db:
-            for operation in others:
-                operations.send_to_back(db, operation)
-        return [replay, *others]
+        return rest
 
     def connect(self) -> Warehouse:
         if self._unreachable:

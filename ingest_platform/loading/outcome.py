@@ -10,7 +10,7 @@ from ingest_platform.loading.plan import Plan
 
 _RECORDED = (
     *("state", "rank", "snapshot", "has_rows", "rows_loaded", "rows_rejected"),
-    *("views", "duplicate_keys", "warnings", "read_by"),
+    *("views", "duplicate_keys", "warnings", "read_by", "twin"),
 )
 
 

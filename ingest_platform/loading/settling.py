@@ -23,7 +23,7 @@ class Settled:
 
 def settle(ledger: Ledger, warehouse: Warehouse, entity: Entity, queue: list[Operation]) -> Settled:
     receipt = warehouse.last_receipt(entity)
-    if receipt == queue[0].token and queue[0].state != "committed":
+    if queue and receipt == queue[0].token:
         with ledger.writing() as db:
             record_commit(db, queue[0])
     with ledger.reading() as db:

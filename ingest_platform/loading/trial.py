@@ -9,13 +9,14 @@ import pyarrow as pa
 from sqlalchemy import Connection
 
 from ingest_platform.config import Entity
-from ingest_platform.conform import REJECTS_SCHEMA
+from ingest_platform.conform import united_rejects
 from ingest_platform.errors import BadData
 from ingest_platform.ledger import Batch, Operation
 from ingest_platform.ledger.entries import PastEntry
 from ingest_platform.ledger.records import Status
 from ingest_platform.loading.guards import check_rejects, check_snapshots
-from ingest_platform.loading.plan import Plan, make_plan
+from ingest_platform.loading.plan import Plan
+from ingest_platform.loading.planning import make_plan
 from ingest_platform.loading.reading import read_entry
 from ingest_platform.loading.rejects import Examples
 from ingest_platform.progress import Meter
@@ -43,7 +44,7 @@ class Trial:
     def run(self) -> tuple[list[Batch], pa.Table]:
         """The batches as they would be, and the first rejects."""
         batches = [batch for operation, plan in self._planned for batch in self._try(operation, plan)]
-        return batches, pa.Table.from_batches(self._rejects, REJECTS_SCHEMA)
+        return batches, united_rejects(self._rejects)
 
     def _try(self, operation: Operation, plan: Plan) -> list[Batch]:
         entity, error, examples = self._entity, operation.error, Examples()
@@ -110,7 +111,7 @@ def _as_batch(
         warnings=[warning for entry in own for warning in entry.warnings] + notes,
         files=[entry.path for entry in own if entry.path],
         size=sum(entry.size for entry in own),
-        views={},
+        views={} if error else {view: sum(e.views.get(view, 0) for e in own) for view in own[0].views},
         duplicate_keys=0,
         snapshot=any(entry.snapshot for entry in own),
         live=status == "loaded",

@@ -1,12 +1,13 @@
 """Which of an entity's queued operations may run now. With a schedule, what lands waits for its next tick."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from ingest_platform.config import Entity
-from ingest_platform.ledger import Operation, operations
+from ingest_platform.ledger import Operation, entries, operations
 from ingest_platform.ledger.records import now
 
 
@@ -15,23 +16,27 @@ class Turns(NamedTuple):
     waiting: list[Operation]
 
 
-def turns(db: Connection, entity: Entity, ignore_schedule: bool = False) -> Turns:
+def turns(
+    db: Connection, entity: Entity, ignore_schedule: bool = False, asked: Collection[int] = ()
+) -> Turns:
+    """`asked` are batches that a person has named, which do not wait."""
     queue = operations.unfinished(db, entity.id)
     if ignore_schedule or entity.schedule is None:
         return Turns(queue, [])
     tick = entity.schedule.last_tick(_now()).timestamp() * 1000
-    due = [
-        o
-        for o in queue
-        if o.origin == "command" or o.retries or o.forced or o.attempts or o.queued_at <= tick
-    ]
-    waiting = [operation for operation in queue if operation not in due]
-    # What a person asks of a batch comes after whatever had landed for it.
-    asked, early = operations.batches_of(db, (operation.id for operation in due)), 0
-    for place, operation in enumerate(waiting if due else (), start=1):
-        if operation.number < due[-1].number and operations.batches_of(db, [operation.id]) & asked:
-            early = place
-    return Turns(sorted(due + waiting[:early], key=lambda operation: operation.number), waiting[early:])
+    found, needed = Turns([], []), set(asked)
+    # Backwards, because an operation must come after whatever had landed for its batches.
+    for o in reversed(queue):
+        is_due = o.origin == "command" or o.retries or o.forced or o.attempts or o.queued_at <= tick
+        own = entries.of_operation(db, o.id) if is_due or needed else []
+        if is_due or needed & {entry.batch for entry in own}:
+            needed |= {
+                batch for entry in own for batch in (entry.batch, entry.takes_over) if batch is not None
+            }
+            found.due.append(o)
+        else:
+            found.waiting.append(o)
+    return Turns(found.due[::-1], found.waiting[::-1])
 
 
 def make_way(db: Connection, entity: Entity, due: list[Operation]) -> None:

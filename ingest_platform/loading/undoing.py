@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from ingest_platform.ledger import Entry, Operation, entries, operations
 from ingest_platform.ledger.entries import COMMITTED
 from ingest_platform.loading.guards import check_archived
-from ingest_platform.loading.plan import make_plan
+from ingest_platform.loading.planning import make_plan
 from ingest_platform.storage import Archive
 
 
@@ -25,10 +25,11 @@ def queue_undo(db: Connection, archive: Archive, operation: Operation, batches: 
             e.batch for e in found if e.state == "superseded" and e.has_rows and not archive.has(e.digest)
         }
         chosen |= {entry.batch for entry in found if entry.state == "live"}
-    failures = [e for e in found if e.state == "failed" and e.unmended and e.batch in chosen]
     if chosen:
-        # A revert gives up the batch's failed corrections too. A replay leaves them to be seen.
-        mends = [entry for entry in failures if kind == "revert" or entry.kind != "load"]
+        # A replay stands in for one that failed, but leaves a failed correction to be seen.
+        mends = [
+            e for e in found if e.state == "failed" and e.unmended and e.batch in chosen and e.kind != "load"
+        ]
         operations.queue(db, operation, [Entry(batch=batch) for batch in sorted(chosen)], mends)
-        check_archived(archive, make_plan(db, archive, operation, rebuild=False).to_read_again)
+        check_archived(archive, make_plan(db, archive, operation, rebuild=False).to_read)
     return bool(chosen)

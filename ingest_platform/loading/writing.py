@@ -48,7 +48,7 @@ class Writing:
     @contextmanager
     def transaction(self, target: Target) -> Iterator[None]:
         """Everything is written when the block starts, and commits when it ends."""
-        check_archived(self._archive, self.plan.to_read_again)
+        check_archived(self._archive, self.plan.to_read)
         with ExitStack() as stack:
             rows = self._own_rows()
             if is_slow(self._entity, self.plan.own):

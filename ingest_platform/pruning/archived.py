@@ -45,7 +45,7 @@ def find_unneeded(
         ):
             needed.add(entry.digest)
         used[entry.digest] = max(used[entry.digest], entry.ended)
-        if entry.has_rows and entry.state in ("superseded", "reverted"):
+        if (entry.has_rows and entry.state in ("superseded", "reverted")) or entry.state == "aborted":
             lost[entry.entity].append(entry)
 
     unneeded, failing = Unneeded(), {operation.id for operation in operations.open_failures(db)}
@@ -63,7 +63,9 @@ def find_unneeded(
     for entity, found in sorted(lost.items()):
         gone = [entry for entry in found if entry.digest in unneeded.sizes]
         if ids := sorted({entry.batch for entry in gone}):
-            unneeded.consequences.append(f"{entity}: batches {some(ids)} can no longer be replayed.")
+            unneeded.consequences.append(
+                f"{entity}: batches {some(ids)} can no longer be loaded from the archive."
+            )
         if ranks := [entry.rank for entry in gone if entry.state == "superseded"]:
             unneeded.consequences.append(
                 f"{entity}: snapshots {some(_snapshots_after(db, entity, ranks))} can no longer be reverted "
@@ -75,18 +77,15 @@ def find_unneeded(
 def _needed_anyway(db: Connection) -> set[str]:
     """Manifests, which are read again when a file changes; files that wait; all that an undo may need."""
     a, e = schema.arrivals.c, schema.entries.c
-    is_manifest = a.path.in_(select(a.manifest).where(a.manifest.is_not(None)).correlate(None))
+    o = schema.operations.c
+    is_manifest = a.path.in_(select(o.source).where(o.origin == "manifest"))
     undoing = [
         n
         for n in operations.entities_with_work(db)
         if any(o.kind != "load" for o in operations.unfinished(db, n))
     ]
-    failed = [
-        operation.source for operation in operations.open_failures(db) if operation.origin == "manifest"
-    ]
     return {
         *db.scalars(select(a.digest).where(is_manifest | (a.state != "taken"))),
-        *(digest for path in failed for digest in db.scalars(select(a.digest).where(a.path == path))),
         *db.scalars(select(e.digest).where(e.entity.in_(undoing))),
     }
 

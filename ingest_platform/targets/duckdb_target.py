@@ -155,6 +155,8 @@ class DuckDBConnection:
             described = self._database.execute(f"DESCRIBE {self._adapter.table_name(table)}").fetchall()
         except duckdb.CatalogException:
             return None
+        except duckdb.Error as error:
+            raise Unavailable(f"The warehouse cannot describe {table}: {error}") from error
         return {
             name: parse_type(kind)
             if re.fullmatch(r"DECIMAL\(.*\)", kind)

@@ -1,7 +1,7 @@
 """Files out of DuckDB, by COPY."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +50,25 @@ class DuckDBUnloader:
         # With the column's own collation, `A` may equal `a`.
         return Outgoing(name, str(data_type).lower(), family, f'({text} COLLATE "binary")', typed)
 
+    def lookup(self, text: str, results: Mapping[str, str]) -> str:
+        """A join would lose the rows' order, and a CASE would try each value in turn."""
+        literal = self._adapter.literal
+        if any("\0" in value for value in results):
+            # No statement can hold this character.
+            text, results = f"hex({text})", {v.encode().hex().upper(): each for v, each in results.items()}
+        values, listed = (", ".join(map(literal, each)) for each in (results, results.values()))
+        return f"[{listed}][enum_code(TRY_CAST({text} AS ENUM({values})))::INT + 1]" if results else "NULL"
+
     def write_csv(self, query: str, path: Path, always_quoted: Sequence[str] = ()) -> int:
-        forced = f", FORCE_QUOTE ({', '.join(map(self._adapter.quote, always_quoted))})" * bool(always_quoted)
-        return int(self._copy(query, path, rf"FORMAT csv, HEADER, NEW_LINE e'\r\n'{forced}")[0][0])
+        options, header = r"FORMAT csv, NEW_LINE e'\r\n'", "HEADER"
+        if always_quoted:
+            # FORCE_QUOTE would quote the header too.
+            self._copy(f"FROM ({query}) LIMIT 0", path, f"{options}, HEADER")
+            header = (
+                rf"HEADER false, PREFIX {self._adapter.literal(path.read_bytes().decode())}, SUFFIX e'\r\n'"
+            )
+            options += f", FORCE_QUOTE ({', '.join(map(self._adapter.quote, always_quoted))})"
+        return int(self._copy(query, path, f"{options}, {header}")[0][0])
 
     def write_parquet(self, query: str, path: Path) -> int:
         return int(self._copy(query, path, "FORMAT parquet")[0][0])

@@ -81,6 +81,11 @@ class KeyedSql:
             f"WHERE stg_rank = stg_latest AND NOT {self._deletes('s')}",
         ]
 
+    def first_place(self) -> str:
+        """The position of the batch at which history begins."""
+        from_batch = self._sql.quote([*validity_columns(self._entity)][2])
+        return f"SELECT min(place) FROM {self._positions} p WHERE batch IN (SELECT {from_batch} FROM {self._history})"
+
     def forget_history(self, start: int, all_keys: bool) -> list[str]:
         """Put history back to what it was before the batch at `start`."""
         _, to, from_batch, to_batch = map(self._sql.quote, validity_columns(self._entity))

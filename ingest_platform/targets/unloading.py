@@ -1,6 +1,6 @@
 """What exports ask of a warehouse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -37,8 +37,14 @@ class Unloader(Protocol):
 
     def outgoing(self, name: str, data_type: DataType) -> Outgoing: ...
 
+    def lookup(self, text: str, results: Mapping[str, str]) -> str:
+        """An expression that gives the result for the value of `text`, or NULL if it has none."""
+
     def write_csv(self, query: str, path: Path, always_quoted: Sequence[str] = ()) -> int:
-        """RFC 4180 with a header, NULL as nothing and the empty string as `""`. Returns the rows."""
+        """RFC 4180 with a header, NULL as nothing and the empty string as `""`. Returns the rows.
+
+        `always_quoted` names columns whose values get quotes without need. Their names do not.
+        """
 
     def write_parquet(self, query: str, path: Path) -> int: ...
 

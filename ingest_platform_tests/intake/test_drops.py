@@ -221,3 +221,15 @@ def test_a_bounded_scan_leaves_a_large_file_for_later(site):
     assert site.status_list() == ["queued"]
     site.run()
     assert len(site.ids()) == 1001
+
+
+def test_wrong_yaml_holds_up_only_its_own_files(site):
+    site.write("sources/broken.yaml", "{{{")
+    site.declare("shop.a_wrong", load="never")
+    for folder in ("broken/x", "shop/a_wrong", "shop/orders"):
+        site.land(f"{folder}/a.csv", [1])
+    report = site.project.take_in()
+    assert (sorted(report.waiting), site.status_list()) == (
+        ["broken/x/a.csv", "shop/a_wrong/a.csv"],
+        ["queued"],
+    )

@@ -89,6 +89,19 @@ def test_kills_at_random_moments_lose_and_double_nothing(site):
     assert site.rows("SELECT count(*), count(DISTINCT id) FROM shop.orders") == [(8 * rows + 1, 8 * rows + 1)]
 
 
+def test_ctrl_c_during_the_write_is_no_traceback(site):
+    code = (
+        "import os, signal; from ingest_platform.cli import main, progress; "
+        "progress._Display.update = lambda _, task, done, total: "
+        "task.startswith('Loading') and total > done > total / 2 and os.kill(os.getpid(), signal.SIGINT); main()"
+    )
+    call = ["load", ORDERS, site.write("a.csv", range(1_500_000))]
+    result = subprocess.run(
+        [sys.executable, "-c", code, *call], cwd=site.root, capture_output=True, text=True
+    )
+    assert (result.returncode, "Traceback" in result.stderr, site.ids()) == (130, False, [])
+
+
 def test_loads_at_once_on_one_warehouse_all_succeed(site):
     site.declare("shop.returns")
     site.send(9, [-1])

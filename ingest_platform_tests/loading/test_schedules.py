@@ -43,7 +43,7 @@ def test_a_person_does_not_wait_and_does_not_hurry_the_others(site, at):
     site.project.revert(ORDERS, 2)
     site.declare(schedule=SIX, key="id")
     site.run()
-    assert site.statuses() == {1: "loaded", 2: "reverted", 3: "queued"}
+    assert site.statuses() == {1: "loaded", 2: "aborted", 3: "queued"}
     assert site.ingest("run", "--now").returncode == 0
     assert site.ids("shop.orders_current") == [1, 3]
     assert [each.operation for each in site.project.operations(ORDERS)][-1] == site.rows(

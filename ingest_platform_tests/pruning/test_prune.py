@@ -32,7 +32,7 @@ def test_the_live_batches_and_the_previous_snapshot_with_its_increments_stay(thr
     assert (unasked.returncode, len(archived(site))) == (2, 6)
     assert "snapshots 3 can no longer be reverted" in unasked.stderr
     assert (
-        "batches 1, 2 can no longer be replayed" in site.ingest("prune", "--older-than", "0s", "--yes").stderr
+        "batches 1, 2 can no longer be loaded" in site.ingest("prune", "--older-than", "0s", "--yes").stderr
     )
     assert archived(site) == [3, 4, 5, 6]
     assert site.run().batches == []
