@@ -1,9 +1,11 @@
 """DuckDB: one file, which one process at a time may write."""
 
 import re
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -32,6 +34,7 @@ _TYPES = {
 }
 _DECLARED = {name: DataType(declared) for declared, name in _TYPES.items()}
 _OPTIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+_TURNS: "dict[Path, threading.RLock]" = {}
 _STREAM = "conformed_rows"
 # Rows carry their number, so a large load gives up their order on disk to be written by all cores.
 _KEEP_ORDER_BELOW_BYTES = 16 << 20
@@ -51,7 +54,7 @@ class DuckDBAdapter:
 
     @contextmanager
     def connect(self, read_only: bool = False) -> Iterator["DuckDBConnection"]:
-        with self._open(read_only) as database:
+        with self._turn(), self._open(read_only) as database:
             yield DuckDBConnection(self, database)
 
     @contextmanager
@@ -69,7 +72,7 @@ class DuckDBAdapter:
             yield DuckDBUnloader(self, connection)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> "pa.Table":
-        with self._open(read_only=True) as database:
+        with self._turn(), self._open(read_only=True) as database:
             try:
                 statements = database.extract_statements(sql)
                 if [each.type.name for each in statements] not in (["SELECT"], ["EXPLAIN"]):
@@ -106,6 +109,23 @@ class DuckDBAdapter:
         names = ", ".join(map(self.quote, [*streamed, *same]))
         return f"INSERT INTO {self.table_name(table)} ({names})\nSELECT *{', ?' * len(same)} FROM {_STREAM}"
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Threads share one instance of a file, with its catalog and settings, so they take turns too."""
+        lock = _TURNS.setdefault(self._path, threading.RLock())
+        if not lock.acquire(timeout=self._wait):
+            raise self._locked("another thread of this process")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _locked(self, holder: str) -> Unavailable:
+        return Unavailable(
+            f"The warehouse {self._path} is locked by {holder}, and was not freed in {self._wait:g} s. "
+            "Close that connection, or raise `lock_wait`."
+        )
+
     def _open(self, read_only: bool) -> duckdb.DuckDBPyConnection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if read_only and not self._path.exists():
@@ -124,10 +144,8 @@ class DuckDBAdapter:
                     raise Unavailable(f"The warehouse cannot be opened: {error}") from None
                 if time.monotonic() >= deadline:
                     holder = re.search(r"(?:held|open) in\s+(.*?\(PID \d+\))", str(error))
-                    raise Unavailable(
-                        f"The warehouse {self._path} is locked by "
-                        f"{holder[1] if holder else 'another connection of this process'}, and was not "
-                        f"freed in {self._wait:g} s. Close that connection, or raise `lock_wait`."
+                    raise self._locked(
+                        holder[1] if holder else "another connection of this process"
                     ) from None
                 time.sleep(0.02)
             else:

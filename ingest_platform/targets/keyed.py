@@ -84,7 +84,8 @@ class KeyedSql:
     def first_place(self) -> str:
         """The position of the batch at which history begins."""
         from_batch = self._sql.quote([*validity_columns(self._entity)][2])
-        return f"SELECT min(place) FROM {self._positions} p WHERE batch IN (SELECT {from_batch} FROM {self._history})"
+        begun = f"SELECT {from_batch} FROM {self._history}"
+        return f"SELECT min(place) FROM {self._positions} p WHERE batch IN ({begun})"
 
     def forget_history(self, start: int, all_keys: bool) -> list[str]:
         """Put history back to what it was before the batch at `start`."""

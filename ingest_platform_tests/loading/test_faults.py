@@ -93,7 +93,8 @@ def test_ctrl_c_during_the_write_is_no_traceback(site):
     code = (
         "import os, signal; from ingest_platform.cli import main, progress; "
         "progress._Display.update = lambda _, task, done, total: "
-        "task.startswith('Loading') and total > done > total / 2 and os.kill(os.getpid(), signal.SIGINT); main()"
+        "task.startswith('Loading') and total > done > total / 2 "
+        "and os.kill(os.getpid(), signal.SIGINT); main()"
     )
     call = ["load", ORDERS, site.write("a.csv", range(1_500_000))]
     result = subprocess.run(
@@ -123,7 +124,8 @@ def test_threads_may_load_and_query_at_once(site):
 
     def load(n):
         entity = (ORDERS, "shop.returns")[n % 2]
-        return site.project.load(entity, site.write(f"{n}.csv", [n])).ok and n in site.ids(entity)
+        assert site.project.load(entity, site.write(f"{n}.csv", [n])).problems() == []
+        return n in site.ids(entity)
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(load, range(12)))
