@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from ingest_platform.cli.commands import ingest
 from ingest_platform.config import Column, Settings
+from ingest_platform.config.descriptions import descriptions
 from ingest_platform.config.entity import EntitySettings, System
 from ingest_platform.config.model_file import ModelSettings
 from ingest_platform.config.schedule import Schedule
@@ -41,8 +42,10 @@ def command_section(name: str, command: click.Command) -> list[str]:
 
 
 def model_section(title: str, model: type[BaseModel]) -> list[str]:
-    model.model_rebuild()
-    rows = [f"| `{key}` | {default(field)} | {meaning(field)} |" for key, field in model.model_fields.items()]
+    rows = [
+        f"| `{key}` | {default(field)} | {meaning(field, descriptions(model)[key])} |"
+        for key, field in model.model_fields.items()
+    ]
     return [f"### {title}", "", "| Key | Default | Meaning |", "|---|---|---|", *rows, ""]
 
 
@@ -57,10 +60,10 @@ def default(field: FieldInfo) -> str:
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
-def meaning(field: FieldInfo) -> str:
+def meaning(field: FieldInfo, description: str) -> str:
     kinds = [field.annotation, *get_args(field.annotation)]
     choices = [f"`{choice}`" for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-    return one_line(field.description) + (f" One of {', '.join(choices)}." if choices else "")
+    return one_line(description) + (f" One of {', '.join(choices)}." if choices else "")
 
 
 def one_line(text: str | None) -> str:

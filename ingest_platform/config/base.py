@@ -13,9 +13,18 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = r"^(\d+(?:\.\d+)?) ?([smhd])$"
 
 
+def _describe(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """Pydantic can read the docstrings itself, but would do so at every start, for 40 ms."""
+    from ingest_platform.config.descriptions import descriptions
+
+    for name, field in model.model_fields.items():
+        if (key := field.alias or name) in schema["properties"]:
+            schema["properties"][key]["description"] = descriptions(model)[name]
+
+
 class Model(BaseModel):
     # Validators are built on first use, so that a command pays only for the models it reads.
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, json_schema_extra=_describe)
 
     @model_validator(mode="before")
     @classmethod

@@ -87,7 +87,14 @@ def last_at(
     # Newest first and one row only, so that a path that comes every day costs the same each time.
     query = _PAST.where(_c.entity == entity, _c.path == bindparam("path"), _c.digest.is_not(None), wanted)
     query = query.order_by(_c.id.desc()).limit(1)
-    return {path: _entry(row) for path in set(paths) for row in db.execute(query, {"path": path}).mappings()}
+    found, any_entry = {}, select(_c.id).where(_c.entity == entity, *[_c.has_rows] * loaded).limit(1)
+    for part in in_parts(set(paths)):
+        # Most paths are new, and one question rules out a whole part of them.
+        if len(part) == 1 or db.scalar(any_entry.where(_c.path.in_(part))):
+            found |= {
+                path: _entry(row) for path in part for row in db.execute(query, {"path": path}).mappings()
+            }
+    return found
 
 
 def recent(db: Connection, entity: str, count: int) -> list[PastEntry]:
