@@ -49,6 +49,11 @@ class ViewColumn(Column):
         return self
 
 
+_Declared = Annotated[
+    ViewColumn, BeforeValidator(long_form, json_schema_input_type=DeclaredType | ViewColumn)
+]
+
+
 class Headings(Model):
     column: str
     """The declared column whose cell has a heading's text."""
@@ -67,10 +72,7 @@ class View(Layout):
     model_config = ConfigDict(json_schema_extra=_without_file_settings)
 
     format: Literal["excel"] = "excel"
-    columns: dict[  # type: ignore[assignment]
-        str,
-        Annotated[ViewColumn, BeforeValidator(long_form, json_schema_input_type=DeclaredType | ViewColumn)],
-    ] = Field(min_length=1, max_length=MAX_COLUMNS)
+    columns: dict[str, _Declared] = Field(min_length=1, max_length=MAX_COLUMNS)  # type: ignore[assignment]
     """The view's columns in order: each a type, or a mapping with `type`."""
     description: str | None = None
     """Shown in Dagster."""
@@ -87,11 +89,11 @@ class View(Layout):
     header_rows: int = Field(default=1, ge=0, le=10)
     """How many rows the header has. With 0, the columns are taken in declared order."""
     stop_at: Patterns = ()
-    """Regular expressions. The view ends above the first row whose first value matches one whole."""
+    """Regular expressions. The view ends above the first row whose first text matches one whole."""
     stop_at_blank: bool = False
     """Ends the view at its first empty row. By default empty rows are passed over."""
     skip: Patterns = ()
-    """Regular expressions. A row whose first value matches one whole is left out."""
+    """Regular expressions. A row whose first text matches one whole is left out."""
     keep_totals: bool = False
     """Loads total rows as data."""
     fill_merged: bool = True
@@ -100,7 +102,7 @@ class View(Layout):
     """Which rows are headings. By default those with only a text, in the first column or merged."""
 
     @property
-    def headed(self) -> dict[str, ViewColumn]:
+    def headed(self) -> dict[str, Column]:
         """The columns that stand in the range."""
         return {name: column for name, column in self.columns.items() if column.has_header}
 

@@ -27,10 +27,12 @@ class Conformed(NamedTuple):
 
 
 class ChunkConformer:
-    def __init__(self, file_name: str, layout: Layout, key: ProtectionKey | None) -> None:
+    def __init__(
+        self, file_name: str, layout: Layout, key: ProtectionKey | None, field: type[Field] = Field
+    ) -> None:
         self._file_name, self._layout, self._schema = file_name, layout, row_schema(layout)
         self.mapping, columns = ColumnMapping(layout), layout.columns
-        self._fields = {name: Field(name, columns[name], layout.null_text) for name in self.mapping.expected}
+        self._fields = {name: field(name, columns[name], layout.null_text) for name in self.mapping.expected}
         self._protectors = {
             name: protector(column, key) for name, column in columns.items() if column.protect
         }
@@ -49,7 +51,7 @@ class ChunkConformer:
             sent[name] = self.mapping.column(name, chunk)
             clean = field.clean(sent[name])
             parsed = field.convert(clean, chunk.rows)
-            self._doubts.see(name, clean, chunk.rows)
+            self._doubts.see(name, field.as_typed_by_hand(clean), chunk.rows)
             if self._total and name == self._total.column:
                 self._total.add(chunk, clean, parsed.values)
             typed[name], reasons = field.complete(parsed)
@@ -62,7 +64,7 @@ class ChunkConformer:
         if faults.is_bad is not None:
             rows = rows.filter(pc.invert(faults.is_bad))
         # Any field of a faulty row may hold a protected value that has slid out of its column.
-        return Conformed(rows, faults.rejects(self._file_name, withhold=bool(self._protectors)), warnings)
+        return Conformed(rows, faults.rejects(self._file_name, withhold=self._layout.protected), warnings)
 
     def finish(self) -> None:
         """Raises `Refusal` for what only the whole file shows."""

@@ -15,7 +15,7 @@ _POINT = r"[^.]*\.\d[^.,]*"
 _DOUBTFUL = r"[^\d.,]*[1-9]\d{0,2}\.\d{3}[^\d.,]*"
 _PROBE_ROWS = 100
 # Others tell numbers from text, and write numbers in one way.
-_UNTYPED_FORMATS = ("csv", "xml")
+_UNTYPED_FORMATS = ("csv", "xml", "excel")
 
 
 class DoubtWatch:

@@ -50,6 +50,10 @@ class Field:
             return self.clean(sent.view(pa.string()))
         return pc.if_else(faults, sent, self.clean(nulled(sent, faults).view(pa.string())).view(pa.binary()))
 
+    def as_typed_by_hand(self, clean: pa.Array) -> pa.Array:
+        """The values whose spelling is the sender's own, and so may have two readings."""
+        return clean
+
     def convert(self, clean: pa.Array, rows: pa.Array) -> Parsed:
         return self._converter.convert(clean, rows)
 

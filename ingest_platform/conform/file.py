@@ -1,6 +1,6 @@
 """One file, read and converted to its declared columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ from ingest_platform.config import Layout
 from ingest_platform.config.protection_key import ProtectionKey
 from ingest_platform.conform.chunks import ChunkConformer
 from ingest_platform.errors import BadData, IngestError
-from ingest_platform.formats import Refusal, Source, read_chunks
+from ingest_platform.formats import RawChunk, Refusal, Source, read_chunks
 
 
 class ConformedFile:
@@ -52,10 +52,10 @@ class ConformedFile:
         raise BadData(f"{self._source.name}: {problem}")
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
-        conformer = ChunkConformer(self._source.name, self._layout, self._key)
+        conformer = self._conformer()
         self.rows_loaded = self.rows_rejected = 0
         self.warnings, self.new_columns = [], conformer.mapping.new_columns
-        with closing(read_chunks(self._source, self._layout, self._on_progress)) as chunks:
+        with closing(self._chunks()) as chunks:
             for chunk in chunks:
                 rows, rejects, warnings = conformer.conform(chunk)
                 self._warn(warnings)
@@ -68,6 +68,12 @@ class ConformedFile:
                 if rows:
                     yield rows
         conformer.finish()
+
+    def _conformer(self) -> ChunkConformer:
+        return ChunkConformer(self._source.name, self._layout, self._key)
+
+    def _chunks(self) -> Generator[RawChunk, None, None]:
+        return read_chunks(self._source, self._layout, self._on_progress)
 
     def _warn(self, warnings: Sequence[str]) -> None:
         for warning in warnings:

@@ -1,5 +1,7 @@
 """The Arrow schemas of good rows and of rejects."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from ingest_platform.config import DataType, Layout
@@ -15,6 +17,8 @@ REJECTS_SCHEMA = pa.schema(
         "reason": pa.string(),
     }
 )
+CELL_REJECTS_SCHEMA = pa.schema([*REJECTS_SCHEMA, ("view", pa.string()), ("cell", pa.string())])
+"""The rejects of a workbook."""
 _PLAIN = {
     "text": pa.string(),
     "boolean": pa.bool_(),
@@ -28,6 +32,12 @@ _PLAIN = {
     "json": pa.string(),
     "binary": pa.binary(),
 }
+
+
+def united_rejects(parts: Sequence[pa.RecordBatch]) -> pa.Table:
+    """With a view and a cell if any of them has."""
+    tables = [pa.Table.from_batches([part]) for part in parts]
+    return pa.concat_tables([REJECTS_SCHEMA.empty_table(), *tables], promote_options="default")
 
 
 def arrow_type(declared: DataType) -> pa.DataType:

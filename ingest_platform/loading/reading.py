@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -13,6 +14,9 @@ from ingest_platform.formats import Source
 from ingest_platform.ledger import Entry
 from ingest_platform.loading.stream import Rows
 from ingest_platform.storage import Archive, Content
+
+if TYPE_CHECKING:
+    from ingest_platform.conform.workbook import ConformedWorkbook
 
 # From these sizes on, parsing takes seconds and far longer than writing.
 _SLOW_FROM_BYTES = {"excel": 8 << 20, "xml": 64 << 20, "avro": 64 << 20, "bz2": 16 << 20}
@@ -45,12 +49,19 @@ def read_entry(
     if entity.protected:
         archive.seal(digest)
     source = Source(entry.path, partial(archive.open, digest), entry.size, entry.options)
-    file = ConformedFile(
-        source, entity, on_rejects, on_progress, key=archive.key if entity.protected else None
-    )
+    key = archive.key if entity.protected else None
+    file: ConformedFile | ConformedWorkbook
     try:
-        for rows in file:
-            yield "", rows
+        if entity.views:
+            from ingest_platform.conform import workbook
+
+            file = workbook.ConformedWorkbook(source, entity, entry.stated_time, on_rejects, on_progress, key)
+            yield from file
+            entry.views = file.views
+        else:
+            file = ConformedFile(source, entity, on_rejects, on_progress, key)
+            for rows in file:
+                yield "", rows
     except (IngestError, OSError, MemoryError):
         raise
     except Exception as error:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ingest_platform.errors import UsageError
 
-_WIDTHS = {"file": 40, "column": 22, "value": 30, "reason": 100}
+_WIDTHS = {"file": 40, "column": 22, "value": 30, "reason": 100, "view": 20, "cell": 30}
 
 
 def write_rejects(rejects: pa.Table, path: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ingest_platform.conform import REJECTS_SCHEMA
+from ingest_platform.conform import united_rejects
 from ingest_platform.errors import UsageError
 from ingest_platform.ledger import Ledger, batches, entries, operations
 from ingest_platform.storage import Archive
@@ -55,6 +55,8 @@ class RejectLog:
 
 def describe(reject: dict[str, Any]) -> str:
     place = f"{reject['file']}, row {reject['row']}"
+    if reject.get("cell"):
+        place = f"{reject['file']}, view {reject['view']}, cell {reject['cell']}"
     if reject["column"] is not None:
         place += f", column {reject['column']}"
     if (value := reject["value"]) is not None:
@@ -67,12 +69,13 @@ def summarize(rejects: pa.Table) -> pa.Table:
     # pyarrow's group_by would import its whole query engine, and pandas with it.
     import pyarrow.compute as pc
 
-    kinds = pc.binary_join_element_wise(rejects["column"], rejects["reason"], "\0", null_handling="replace")
+    places = ["view", "cell"] if "cell" in rejects.column_names else []
+    keys = [rejects[name] for name in ("column", "reason", *places[:1])]
+    kinds = pc.binary_join_element_wise(*keys, "\0", null_handling="replace")
     counts = pc.value_counts(kinds)
     first = rejects.take(pc.index_in(counts.field("values"), kinds.combine_chunks()))
-    summary = first.select(["column", "reason", "file", "row", "value"]).add_column(
-        2, "rejects", counts.field("counts")
-    )
+    summary = first.select(["column", "reason", "file", "row", "value", *places])
+    summary = summary.add_column(2, "rejects", counts.field("counts"))
     return summary.sort_by([("rejects", "descending")])
 
 
@@ -101,4 +104,4 @@ def read_rejects(ledger: Ledger, archive: Archive, entity: str, batch: int) -> p
                     wanted = pc.is_in(part["file"], pa.array(files[operation_id]))
                     part = part.filter(pc.and_(wanted, pc.equal(part["batch"], batch)))
                     found.append(part.drop_columns("batch"))
-    return pa.Table.from_batches(found, REJECTS_SCHEMA)
+    return united_rejects(found)
