@@ -4,6 +4,7 @@ Each row starts with a label: a mark that occurs nowhere else, and the number of
 without parsing, whatever line ends their values hold. DuckDB's own PARTITION_BY holds all rows in memory.
 """
 
+import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _BLOCK, _THREADS = 8 << 20, 2
+_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 Dealt = list[tuple[int, int, memoryview]]
 """For each part that a block has rows of: its number, how many, and their bytes."""
 
@@ -29,11 +31,19 @@ def split_csv(path: Path, mark: str, labels: Sequence[str]) -> dict[str, tuple[P
         for dealt in _dealt(blocks, mark, len(labels[0]) - len(mark)):
             for place, count, rows in dealt:
                 counts[place] += count
-                # Opened each time, because there may be more parts than a process may have open files.
-                with paths[place].open("ab") as part:
-                    part.write(rows)
+                _append(paths[place], rows)
     path.unlink()
     return dict(zip(labels, zip(paths, counts, strict=True), strict=True))
+
+
+def _append(path: Path, rows: memoryview) -> None:
+    """Opened each time, because there may be more parts than a process may have open files."""
+    descriptor = os.open(path, _APPEND)
+    try:
+        while rows:
+            rows = rows[os.write(descriptor, rows) :]
+    finally:
+        os.close(descriptor)
 
 
 def _blocks(file: BinaryIO, mark: bytes) -> Iterator[memoryview]:

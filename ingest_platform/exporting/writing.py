@@ -23,7 +23,7 @@ class Written:
 class ObjectWriter:
     def __init__(self, adapter: Adapter, unloader: Unloader, export: Export, table: Table) -> None:
         self._adapter, self._unloader, self._export = adapter, unloader, export
-        self._fetch, self._name = unloader.connection.execute, adapter.table_name(table)
+        self._fetch, self._name = unloader.fetch, adapter.table_name(table)
         described = unloader.connection.columns(table)
         if described is None:
             raise ObjectFault("It reads a table, view or function that does not exist.")
@@ -46,39 +46,33 @@ class ObjectWriter:
 
     def _write_parts(self, folder: Path, file_part: Outgoing) -> list[Written]:
         """One pass writes all rows, each with a label that stands for its part."""
-        parts, literal = [None, *self._parts(file_part)], self._adapter.literal
-        # Random, so that no value holds the mark and no column has one of these names.
-        mark, label, value = (_random_name() for _ in range(3))
-        labels = [f"{mark}{place:0{len(str(len(parts)))}}" for place in range(len(parts))]
-        pairs = ", ".join(
-            f"({literal(each)}, {'CAST(NULL AS VARCHAR)' if part is None else self._text_value(part)})"
-            for each, part in zip(labels, parts, strict=True)
-        )
-        source = (
-            f"{self._name} LEFT JOIN (VALUES {pairs}) AS labels ({label}, {value}) "
-            f"ON {value} IS NOT DISTINCT FROM {file_part.text}"
-        )
+        values, literal = self._parts(file_part), self._adapter.literal
+        # Random, so that no value holds the mark and no column has the name.
+        mark, column, digits = _random_name(), _random_name(), len(str(len(values) + 1))
+        null, unknown, *others = labels = [f"{mark}{place:0{digits}}" for place in range(len(values) + 2)]
+        found = self._unloader.lookup(file_part.text, dict(zip(values, others, strict=True)))
+        otherwise = f"CASE WHEN {file_part.text} IS NULL THEN {literal(null)} ELSE {literal(unknown)} END"
+        label = f"coalesce({found}, {otherwise}) AS {column}"
         if self._export.format == "parquet":
-            query = f"SELECT {label}, {self._typed} FROM {source}"
-            files = self._unloader.write_parquet_parts(query, label, folder / "parts")
-            rows = sum(count for _, count in files.values())
-            if labels[0] not in files:
-                self._unloader.write_parquet(
-                    f"SELECT {self._typed} FROM {self._name} LIMIT 0", folder / "null"
-                )
-                files[labels[0]] = folder / "null", 0
+            query = f"SELECT {label}, {self._typed} FROM {self._name}"
+            files = self._unloader.write_parquet_parts(query, column, folder / "parts")
+            if null not in files:
+                nothing = f"SELECT {self._typed} FROM {self._name} LIMIT 0"
+                files[null] = folder / "null", self._unloader.write_parquet(nothing, folder / "null")
         else:
             from ingest_platform.exporting.splitting import split_csv
 
-            query = f"SELECT coalesce({label}, '') AS {label}, {self._texts} FROM {source}"
-            rows = self._unloader.write_csv(query, folder / "all", self._always_quoted())
+            query = f"SELECT {label}, {self._texts} FROM {self._name}"
+            self._unloader.write_csv(query, folder / "all", self._always_quoted())
             files = split_csv(folder / "all", mark, labels)
-        written = [
-            Written(*files[each], part) for each, part in zip(labels, parts, strict=True) if each in files
-        ]
-        if sum(each.rows for each in written) != rows:
+        filled = {each: file for each, file in files.items() if file[1]}
+        if unknown in filled:
             raise ObjectFault(f"Its {file_part.name} differs each time that it is read. Make it a table.")
-        return [each for each in written if each.rows or each.part is None]
+        parts = zip(others, values, strict=True)
+        return [
+            Written(*files[null]),
+            *(Written(*filled[each], part) for each, part in parts if each in filled),
+        ]
 
     def _parts(self, file_part: Outgoing) -> list[str]:
         most = self._export.max_parts
@@ -90,10 +84,6 @@ class ObjectWriter:
                 "Give it fewer, or raise `max_parts`."
             )
         return parts
-
-    def _text_value(self, text: str) -> str:
-        """No statement can hold the character NUL."""
-        return " || chr(0) || ".join(map(self._adapter.literal, text.split("\0")))
 
     @property
     def _typed(self) -> str:

@@ -24,6 +24,8 @@ _FAMILIES: dict[Family, str] = {
 _FOR_PARQUET = dict.fromkeys(["hugeint", "uhugeint"], "DECIMAL(38,0)") | dict.fromkeys(
     ["interval", "time with time zone", "bignum", "bit"], "VARCHAR"
 )
+_STREAMING = {"SEQ_SCAN", "TABLE_SCAN", "FILTER", "PROJECTION", "UNION", "UNGROUPED_AGGREGATE"}
+_MEGABYTES_PER_THREAD = {"csv": 32, "parquet": 256}
 _INEXACT_INSIDE = re.compile(r"\b(u?hugeint|interval|time with time zone)\b")
 
 
@@ -33,6 +35,11 @@ class DuckDBUnloader:
         self._adapter, self.connection = adapter, connection
         # Keeping a table's order takes a quarter longer, and memory that grows. An ORDER BY still holds.
         connection.execute(f"{adapter.use_utc}; SET preserve_insertion_order = false")
+        settings = "SELECT current_setting('threads'), current_setting('memory_limit')"
+        [(self._threads, self._usual_limit)] = connection.execute(settings)
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        return self._frugally(query, query, _MEGABYTES_PER_THREAD["csv"])
 
     def outgoing(self, name: str, data_type: DataType) -> Outgoing:
         column, kind = self._adapter.quote(name), data_type.name.lower()
@@ -74,7 +81,7 @@ class DuckDBUnloader:
         return int(self._copy(query, path, "FORMAT parquet")[0][0])
 
     def write_parquet_parts(self, query: str, by: str, folder: Path) -> dict[str, tuple[Path, int]]:
-        options = f"FORMAT parquet, PARTITION_BY ({self._adapter.quote(by)}), RETURN_STATS"
+        options = f"FORMAT parquet, PARTITION_BY ({self._adapter.quote(by)}), OVERWRITE, RETURN_STATS"
         files = [(Path(name), rows) for name, rows, *_ in self._copy(query, folder, options)]
         parts = {path.parent.name.partition("=")[2]: (path, rows) for path, rows in files}
         if len(parts) < len(files):
@@ -82,9 +89,10 @@ class DuckDBUnloader:
         return parts
 
     def _copy(self, query: str, path: Path, options: str) -> list[tuple[Any, ...]]:
+        megabytes = _MEGABYTES_PER_THREAD["parquet" if "FORMAT parquet" in options else "csv"]
         try:
-            return self.connection.execute(
-                f"COPY ({query}) TO {self._adapter.literal(str(path))} ({options})"
+            return self._frugally(
+                f"COPY ({query}) TO {self._adapter.literal(str(path))} ({options})", query, megabytes
             )
         except Unavailable as fault:
             # A view that reads a missing file has an IO error too, but not about this path.
@@ -92,3 +100,21 @@ class DuckDBUnloader:
             if words.startswith("IO Error") and (str(path) in words or "No space left" in words):
                 raise OSError(words.rpartition(": ")[2]) from None
             raise
+
+    def _frugally(self, statement: str, query: str, megabytes: int) -> list[tuple[Any, ...]]:
+        """DuckDB keeps each page that it has read, until most of the machine's memory is full.
+
+        A low limit stops that. A query that joins, groups or sorts gets none, because it would spill to disk.
+        """
+        execute = self.connection.execute
+        steps = set(re.findall(r'"name": "(\w+)', execute(f"EXPLAIN (FORMAT json) {query}")[0][1]))
+        if steps <= _STREAMING:
+            execute(f"SET memory_limit = '{megabytes * self._threads:d}MB'")
+            try:
+                return execute(statement)
+            except Unavailable as fault:
+                if "Out of Memory" not in str(fault):
+                    raise
+            finally:
+                execute(f"SET memory_limit = {self._adapter.literal(self._usual_limit)}")
+        return execute(statement)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ingest_platform.config import DataType
 from ingest_platform.targets.adapter import Connection
@@ -34,6 +34,9 @@ class Unloader(Protocol):
     """
 
     connection: Connection
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        """For a query that reads many rows and gives few."""
 
     def outgoing(self, name: str, data_type: DataType) -> Outgoing: ...
 
