@@ -131,3 +131,13 @@ def test_a_changed_byte_never_crashes(load):
 def test_a_bomb_in_a_block(load):
     with pytest.raises(BadData, match="max_decompressed_mb"):
         load(saved({"a": "string"}, ["x" * (2 << 20)], codec="deflate"), "a", max_decompressed_mb=1)
+
+
+def test_endless_nesting_and_weightless_items(load):
+    size = io.BytesIO()
+    fastavro.schemaless_writer(size, "long", 1_000_001)
+    block = b"\x02" + size.getvalue() + b"\x02" * 1_000_000 + b"\0" + b"#" * 16
+    with pytest.raises(BadData, match="nested more than 100 deep"):
+        load(saved({"a": ["null", "Row"]}) + block, {"a": "json"})
+    with pytest.raises(BadData, match="items hold nothing"):
+        load(saved({"a": {"type": "array", "items": "null"}}), {"a": "json"})

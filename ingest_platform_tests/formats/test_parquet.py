@@ -138,3 +138,8 @@ def test_limits(load):
         load(long, "a", max_decompressed_mb=1)
     with pytest.raises(BadData, match="more than 5,000 different fields"):
         load(saved({str(n): [1] for n in range(5001)}), "0")
+    deep = pa.array([1])
+    for _ in range(102):
+        deep = pa.StructArray.from_arrays([deep], ["a"])
+    with pytest.raises(BadData, match=r"nested more than 100 deep|deeply nested"):
+        load(saved({"a": deep}, store_schema=False), "a")

@@ -81,7 +81,7 @@ class JsonRecords(JsonField):
             self.count = self._objects.count if self._objects else len(self._texts)
         except RecursionError:
             raise too_deep() from None
-        if self._objects and self._objects.are_structs:
+        if self._objects and self._objects.lines:
             check_whole_values(self._objects.lines, outer=1)
         else:
             check_whole_values(text, outer=0)

@@ -5,10 +5,9 @@ msgspec checks the syntax and hands over each value's own text. DuckDB and Arrow
 
 import json
 import os
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, repeat
-from operator import attrgetter, is_not
+from operator import contains
 from typing import Any
 
 import msgspec
@@ -25,6 +24,7 @@ _DICTS = msgspec.json.Decoder(dict[str, Raw])
 # A struct's keys are searched one by one, and it has a slot even for those that its object lacks.
 _FEW_KEYS, _MOST_STRUCT_KEYS = 20, 200
 _LEAST_BYTES_PER_SLOT = 3
+_STRETCH_BYTES = 1 << 14
 # A last slot that no file can name, and whose default ends a line.
 _END = ("end", Raw, msgspec.field(default=Raw(b"\n"), name=os.urandom(12).hex()))
 _PARSING = arrow_csv.ParseOptions(delimiter=CUT.decode(), quote_char=False)
@@ -41,60 +41,64 @@ class Keys:
     def inner(self, step: str | int) -> "Keys":
         return self._inner.setdefault(step, Keys())
 
-    def decode(self, text: bytes) -> list[Any]:
-        """Structs or dicts. Raises `ValidationError` unless all the values are objects."""
+    def as_lines(self, text: bytes) -> tuple[bytes, int] | None:
+        """Each object's values on a line, and their count. None unless all are objects of known keys."""
         width = len(self.slots)
-        if self._struct and (
-            width <= _FEW_KEYS or width * text.count(b"{") * _LEAST_BYTES_PER_SLOT <= len(text)
-        ):
+        is_sparse = width > _FEW_KEYS and width * text.count(b"{") * _LEAST_BYTES_PER_SLOT > len(text)
+        if not self._struct or is_sparse:
+            return None
+        parts, count, start = [b""], 0, 0
+        while start < len(text):
+            # The values of a short stretch are made and freed within the processor's cache.
+            end = text.find(b"\n{", start + _STRETCH_BYTES) + 1 or len(text)
             try:
-                return self._struct.decode_lines(text)
-            except msgspec.ValidationError:
-                pass
-        objects = _DICTS.decode_lines(text)
+                structs = self._struct.decode_lines(text[start:end])
+            except msgspec.DecodeError:
+                return None
+            if structs:
+                parts.append(CUT.join(chain.from_iterable(map(msgspec.structs.astuple, structs))))
+            count, start = count + len(structs), end
+        return (CUT.join(parts), count) if count else None
+
+    def learn(self, objects: list[dict[str, Raw]]) -> None:
         new = [key for key in dict.fromkeys(chain.from_iterable(objects)) if key not in self.slots]
         check_width(len(self.slots) + len(new))
         if new:
             self.slots |= {key: f"_{number}" for number, key in enumerate(new, len(self.slots))}
             self._struct = self._decoder()
-        return objects
 
     def _decoder(self) -> msgspec.json.Decoder[Any] | None:
         if len(self.slots) > _MOST_STRUCT_KEYS:
             return None
         fields = [(slot, Raw, msgspec.field(default=ABSENT, name=key)) for key, slot in self.slots.items()]
         try:
-            struct = msgspec.defstruct(
-                "Object", [*fields, _END], forbid_unknown_fields=True, omit_defaults=True, gc=False
-            )
+            struct = msgspec.defstruct("Object", [*fields, _END], forbid_unknown_fields=True, gc=False)
         except ValueError:
             return None  # A key holds a quote, a backslash or a control character.
         return msgspec.json.Decoder(struct)
 
 
 class Objects:
+    """Raises `ValidationError` unless all the values are objects."""
+
     def __init__(self, text: bytes, keys: Keys) -> None:
-        self._text, self._decoded = text, keys.decode(text)
-        self.count, self.slots = len(self._decoded), dict(keys.slots)
-        self.are_structs = bool(self._decoded) and not isinstance(self._decoded[0], dict)
+        self._text = text
+        self.lines, self.count = keys.as_lines(text) or (b"", len(self._dicts))
+        if not self.lines:
+            keys.learn(self._dicts)
+        self.slots = dict(keys.slots)
 
     def column(self, key: str) -> pa.Array:
-        if self.are_structs and self._table is not None:
+        if self.lines and self._table is not None:
             return self._table[self.slots[key]].chunk(0)
-        return documents(self._raws(key))
+        return documents(map(dict.get, self._dicts, repeat(key), repeat(ABSENT)))
 
     def has(self, key: str) -> pa.Array:
-        return pa.array(map(is_not, self._raws(key), repeat(ABSENT)), pa.bool_())
-
-    def _raws(self, key: str) -> Iterator[Raw]:
-        if self.are_structs:
-            return map(attrgetter(self.slots[key]), self._decoded)
-        return map(dict.get, self._decoded, repeat(key), repeat(ABSENT))
+        return pa.array(map(contains, self._dicts, repeat(key)), pa.bool_())
 
     @cached_property
-    def lines(self) -> bytes:
-        """The values of each struct, without their keys."""
-        return CUT.join(chain([b""], chain.from_iterable(map(msgspec.structs.astuple, self._decoded))))
+    def _dicts(self) -> list[dict[str, Raw]]:
+        return _DICTS.decode_lines(self._text)
 
     @cached_property
     def _table(self) -> pa.Table | None:
@@ -120,16 +124,16 @@ class Objects:
         """The rows in which each key has two values. Decoding keeps the last, and so loses a colon."""
         has_colons = any(":" in key for key in self.slots)
         may_hide = has_colons and b"\\u003" in self._text
-        if self.are_structs and not has_colons:
+        if self.lines and not has_colons:
             absent = self.lines.count(ABSENT) if bytes(ABSENT) in self.lines else 0
             kept = self.lines.count(b":") + self.count * len(self.slots) - absent
         else:
-            kept = _colons(self._decoded)
+            kept = _colons(self._dicts)
         if not may_hide and kept == self._text.count(b":"):
             return {}
         conflicts: dict[str, list[int]] = {}
         for row, text in enumerate(map(bytes, RAW.decode_lines(self._text))):
-            if may_hide or _colons(self._decoded[row]) != text.count(b":"):
+            if may_hide or _colons(self._dicts[row]) != text.count(b":"):
                 first: dict[str, Any] = {}
                 pairs = json.loads(
                     text, object_pairs_hook=tuple, parse_int=str.encode, parse_float=str.encode

@@ -11,39 +11,14 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.formats.limits import MAX_DEPTH, check_width, too_deep
+from ingest_platform.formats.limits import check_width
 from ingest_platform.formats.records import OWN_TEXT, Field, Member, Values
 from ingest_platform.formats.records.field import reasons_where
 from ingest_platform.formats.xml.document import local_name
+from ingest_platform.formats.xml.nodes import XSI, Nodes, as_data, text_pieces
 
-_XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 _REPEATS = "occurs more than once. Declare the column as json, or choose one by its index, as in name[0]."
 _HAS_ELEMENTS = "has elements inside it. Declare the column as json, or give it the path of one of them."
-
-
-class Nodes:
-    """Elements of any names, with what all of them need worked out at once."""
-
-    def __init__(self, elements: Sequence[Element]) -> None:
-        self.elements = elements
-
-    @cached_property
-    def sizes(self) -> pa.Array:
-        return pa.array(list(map(len, self.elements)), pa.int32())
-
-    @cached_property
-    def has_attributes(self) -> bool:
-        # Unlike `attrib`, `keys` makes no dictionary for an element that has none.
-        return any(map(Element.keys, self.elements))
-
-    @cached_property
-    def texts(self) -> pa.Array:
-        texts = pa.array(list(map(attrgetter("text"), self.elements)), pa.string()).fill_null("")
-        if not self.has_attributes:
-            return texts
-        nil = pa.array(list(map(Element.get, self.elements, repeat(f"{_XSI}nil"))), pa.string())
-        is_nil = pc.is_in(pc.utf8_trim_whitespace(nil), pa.array(["true", "1"]))
-        return pc.if_else(pc.and_(is_nil, pc.equal(pc.utf8_trim_whitespace(texts), "")), None, texts)
 
 
 class _Occurrences(Field):
@@ -140,7 +115,8 @@ class Elements(_Occurrences):
         texts = self._nodes.texts.take(self._positions)
         if "".join(filter(None, map(attrgetter("tail"), self._children))).strip():
             texts = pa.array(
-                ["".join(_pieces(each)) if len(each) else each.text for each in self._elements], pa.string()
+                ["".join(text_pieces(each)) if len(each) else each.text for each in self._elements],
+                pa.string(),
             )
         is_blank = pc.equal(pc.utf8_trim_whitespace(texts), "").fill_null(True)
         if not is_blank.false_count:
@@ -164,7 +140,7 @@ class Elements(_Occurrences):
     def _attributes(self) -> list[Member]:
         names: dict[str, list[str]] = {}
         for key in dict.fromkeys(chain.from_iterable(map(Element.keys, self._elements))):
-            if not key.startswith(_XSI):
+            if not key.startswith(XSI):
                 names.setdefault(local_name(key), []).append(key)
         return [Member(f"@{name}", partial(self._attribute, keys), name) for name, keys in names.items()]
 
@@ -200,31 +176,9 @@ class Elements(_Occurrences):
 
     def values(self, as_json: bool) -> Values:
         if as_json:
-            return self._documents([_as_data(element, 0) for element in self._elements])
+            return self._documents([as_data(element, 0) for element in self._elements])
         faults = reasons_where(self._repeats, _REPEATS)
         nested = reasons_where(self._by_row(pc.greater(self._sizes, 0)), _HAS_ELEMENTS)
         if nested is not None:
             faults = nested if faults is None else pc.coalesce(faults, nested)
         return Values(self._by_row(self._nodes.texts.take(self._positions)), faults=faults)
-
-
-def _pieces(element: Element) -> list[str]:
-    return [text for text in (element.text, *map(attrgetter("tail"), element)) if text]
-
-
-def _as_data(element: Element, depth: int) -> Any:
-    """Its text alone, or an object with `@` before attributes and an array for what repeats."""
-    if depth > MAX_DEPTH:
-        raise too_deep()
-    members: dict[str, list[Any]] = {}
-    for key, value in element.items():
-        if not key.startswith(_XSI):
-            members.setdefault(f"@{local_name(key)}", []).append(value)
-    if not members and not len(element):
-        is_nil = element.get(f"{_XSI}nil", "").strip() in ("true", "1") and not (element.text or "").strip()
-        return None if is_nil else element.text or ""
-    if texts := [text for text in _pieces(element) if text.strip()]:
-        members[OWN_TEXT] = texts
-    for child in element:
-        members.setdefault(local_name(child.tag), []).append(_as_data(child, depth + 1))
-    return {name: values if len(values) > 1 else values[0] for name, values in members.items()}
