@@ -7,6 +7,7 @@ from itertools import chain
 
 from ingest_platform.config import Layout
 from ingest_platform.formats.chunk import RawChunk, Refusal
+from ingest_platform.formats.json.ahead import split_ahead
 from ingest_platform.formats.json.cursor import BLOCK_BYTES, Cursor
 from ingest_platform.formats.json.field import JsonRecords
 from ingest_platform.formats.json.finding import Outline, find_records, outline, unclear
@@ -39,8 +40,9 @@ def read_records(
             yield from read_lines(pieces)
             return
         cursor, keys = Cursor(pieces), Keys()
-        for text in _top_level(cursor) if path == WHOLE else _under(cursor, path):
-            field = JsonRecords(text, keys)
+        blocks = _top_level(cursor) if path == WHOLE else _under(cursor, path)
+        for text, split in split_ahead(blocks, is_valid=True):
+            field = JsonRecords(text, keys, split)
             yield Records(field, field.count)
 
 

@@ -11,6 +11,7 @@ from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.json.depth import check_whole_values
 from ingest_platform.formats.json.objects import RAW, Keys, Objects
 from ingest_platform.formats.json.scalars import ABSENT, as_lines, documents, scalars
+from ingest_platform.formats.json.uniform import UniformObjects
 from ingest_platform.formats.limits import too_deep
 from ingest_platform.formats.records import Field, Member, Values
 from ingest_platform.formats.records.field import reasons_where
@@ -53,12 +54,12 @@ class JsonField(Field):
         """With an empty object or list in place of every value of another kind."""
         return as_lines(pc.if_else(pc.equal(self._starts, empty[0]).fill_null(False), self._texts, empty))
 
-    def _members_of(self, objects: Objects) -> list[Member]:
+    def _members_of(self, objects: Objects | UniformObjects) -> list[Member]:
         return [Member(key, partial(_Keyed, objects, key, self._keys.inner(key))) for key in objects.slots]
 
 
 class _Keyed(JsonField):
-    def __init__(self, objects: Objects, key: str, keys: Keys) -> None:
+    def __init__(self, objects: Objects | UniformObjects, key: str, keys: Keys) -> None:
         super().__init__(objects.column(key), keys)
         self._objects, self._key = objects, key
         if rows := objects.conflicts.get(key):
@@ -71,19 +72,20 @@ class _Keyed(JsonField):
 class JsonRecords(JsonField):
     """A block of records, which is decoded only once if all are objects. Raises `DecodeError`."""
 
-    def __init__(self, text: bytes, keys: Keys) -> None:
+    def __init__(self, text: bytes, keys: Keys, split: pa.RecordBatch | None = None) -> None:
+        """`split` is what `split_uniform` made of the text."""
         self._text, self._keys = text, keys
-        self._objects: Objects | None = None
+        self._objects: Objects | UniformObjects | None = None
         try:
             # Too many keys are no fault unless `members` is asked for them.
             with suppress(msgspec.ValidationError, Refusal):
-                self._objects = Objects(text, keys)
+                self._objects = Objects(text, keys) if split is None else UniformObjects(split, keys)
             self.count = self._objects.count if self._objects else len(self._texts)
         except RecursionError:
             raise too_deep() from None
-        if self._objects and self._objects.lines:
+        if isinstance(self._objects, Objects) and self._objects.lines:
             check_whole_values(self._objects.lines, outer=1)
-        else:
+        elif split is None:
             check_whole_values(text, outer=0)
 
     @cached_property

@@ -7,8 +7,10 @@ import pyarrow as pa
 
 from ingest_platform.formats.chunk import BrokenRows
 from ingest_platform.formats.json import cursor
+from ingest_platform.formats.json.ahead import split_ahead
 from ingest_platform.formats.json.field import JsonRecords
 from ingest_platform.formats.json.objects import JSON_RULES, RAW, Keys
+from ingest_platform.formats.json.uniform import split_uniform
 from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_deep, too_long
 from ingest_platform.formats.records import Records
 
@@ -41,9 +43,9 @@ def has_record_lines(head: bytes) -> bool:
 
 def read_lines(pieces: Iterable[bytes]) -> Iterator[Records]:
     keys = Keys()
-    for block in _blocks(pieces):
+    for block, split in split_ahead(_blocks(pieces), is_valid=False):
         try:
-            field = JsonRecords(block, keys)
+            field = JsonRecords(block, keys, split)
         except msgspec.DecodeError:
             yield _sorted(block, keys)
         else:
@@ -75,6 +77,7 @@ def _sorted(block: bytes, keys: Keys) -> Records:
         else:
             good.append(line)
         row += 1 if count is None else count
-    field = JsonRecords(b"\n".join(good), keys)
+    text = b"\n".join(good)
+    field = JsonRecords(text, keys, split_uniform(text, is_valid=True))
     rows, texts = pa.array(list(broken), pa.int64()), pa.array(list(broken.values()), pa.string())
     return Records(field, field.count, BrokenRows(rows, texts, pa.repeat(_BROKEN, len(rows))))

@@ -5,6 +5,7 @@ msgspec checks the syntax and hands over each value's own text. DuckDB and Arrow
 
 import json
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, repeat
 from operator import contains
@@ -60,7 +61,7 @@ class Keys:
             count, start = count + len(structs), end
         return (CUT.join(parts), count) if count else None
 
-    def learn(self, objects: list[dict[str, Raw]]) -> None:
+    def learn(self, objects: Iterable[Iterable[str]]) -> None:
         new = [key for key in dict.fromkeys(chain.from_iterable(objects)) if key not in self.slots]
         check_width(len(self.slots) + len(new))
         if new:
