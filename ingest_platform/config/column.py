@@ -5,11 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from ingest_platform.config.base import Model, Texts, wrong_key
+from ingest_platform.config.base import Model, Texts, TimeZone, wrong_key
 from ingest_platform.config.text_rules import NullTexts, Replacements, null_texts
 from ingest_platform.config.types import NUMBER_TYPES, DataType, DeclaredType
 from ingest_platform.config.value_format import format_fault
-from ingest_platform.errors import suggestion
 
 _READING_RULES = ("source", "trim", "remove_quotes", "replace", "empty_as_null", "null_text")
 
@@ -38,7 +37,7 @@ class Column(Model):
     """strptime codes, `epoch_seconds`, `epoch_milliseconds` or `epoch_microseconds`; `base64` or `hex`."""
     decimal_mark: Literal[".", ","] | None = None
     """What stands before a number's decimals. The other mark then groups thousands."""
-    timezone: str | None = None
+    timezone: TimeZone | None = None
     """The zone of `timestamptz` values that carry no offset, such as `Europe/Helsinki`."""
     calculated: str | None = None
     """A SQL expression over the row's other columns, which gives the value. Files do not hold the column."""
@@ -66,19 +65,6 @@ class Column(Model):
     @classmethod
     def _no_bare_null(cls, given: Any) -> Any:
         return null_texts(given)
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None:
-            import zoneinfo
-
-            try:
-                zoneinfo.ZoneInfo(zone)
-            except (KeyError, ValueError, OSError):
-                known = zoneinfo.available_timezones()
-                raise ValueError(f"unknown time zone {zone!r}. {suggestion(zone, known)}") from None
-        return zone
 
     @model_validator(mode="after")
     def _settings_suit_the_type(self) -> Self:

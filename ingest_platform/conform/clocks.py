@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.conform.parsed import Parsed, by_spelling, joined, matches, or_else, parts_of, refuse
+from ingest_platform.conform.parsed import Parsed, by_spelling, matches, or_else, parts_of, refuse
+from ingest_platform.formats.strings import joined
 
 ISO_CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?"
 ISO_OFFSET = r"(?:Z|[-+](?:[01]\d|2[0-3])(?::?[0-5]\d)?)"

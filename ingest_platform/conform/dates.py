@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, joined, matches, parts_of, refuse
+from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, matches, parts_of, refuse
+from ingest_platform.formats.strings import joined
 
 _YEAR = r"(?:[1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])"
 _FOURTH = "(?:0[48]|[2468][048]|[13579][26])"

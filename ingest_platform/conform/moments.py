@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from ingest_platform.config.value_format import EPOCH_SCALES, TIME_PARTS, format_tokens
 from ingest_platform.conform import clocks, dates
 from ingest_platform.conform.number_types import scaled
-from ingest_platform.conform.parsed import Parsed, first_reasons, joined, matches, once_each, parts_of
+from ingest_platform.conform.parsed import Parsed, first_reasons, matches, once_each, parts_of
+from ingest_platform.formats.strings import joined
 
 DAY = 86_400_000_000
 OUT_OF_RANGE = "The time is outside the years 1 to 9999. Correct it, or check the column's `format`."

@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 
 from ingest_platform.config.types import MAX_PRECISION
 from ingest_platform.conform.numbers import Number
-from ingest_platform.conform.parsed import Parsed, either, joined, matches, or_else, parts_of
+from ingest_platform.conform.parsed import Parsed, either, matches, or_else, parts_of
 from ingest_platform.conform.rule import extremes, lengths
+from ingest_platform.formats.strings import joined
 
 _WHOLE = pa.decimal128(MAX_PRECISION, 0)
 _NARROW_PRECISION = 18

@@ -3,8 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, joined, matches, refuse
+from ingest_platform.conform.parsed import Parsed, Parser, by_spelling, matches, refuse
 from ingest_platform.conform.rule import Rule, characters, has_letters
+from ingest_platform.formats.strings import joined
 
 _SIGN = "[-+−]?"
 _SPACERS = r" '’\x{a0}\x{2009}\x{202f}"

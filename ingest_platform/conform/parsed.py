@@ -44,10 +44,6 @@ def parts_of(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
     return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
-def joined(*parts: pa.Array | str) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, "")
-
-
 def or_else(text: pa.Array, default: str) -> pa.Array:
     return pc.if_else(pc.equal(text, ""), default, text)
 

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from ingest_platform.config import Column
 from ingest_platform.config.protection_key import KEY_VARIABLE, ProtectionKey
-from ingest_platform.conform.parsed import joined, matches
+from ingest_platform.conform.parsed import matches
 from ingest_platform.conform.rendering import as_text
 from ingest_platform.errors import ConfigError, UsageError
+from ingest_platform.formats.strings import joined
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV

@@ -12,7 +12,7 @@ from ingest_platform.drafting.header_row import Verdict, verdict_on
 from ingest_platform.formats import Refusal
 from ingest_platform.formats.csv.dialect import NO_DELIMITER
 from ingest_platform.formats.csv.head import Head, Record
-from ingest_platform.formats.csv.header import _SEP_LINE, SEARCHED_LINES
+from ingest_platform.formats.csv.header import SEARCHED_LINES, SEP_LINE
 
 # In the order that settles a tie: text holds a comma far more often than a tab.
 _DELIMITERS = "\t;|,"
@@ -41,7 +41,7 @@ def find_shapes(head: Head, delimiter: str | None, header_lines: int | None) -> 
     """The likeliest first. There are several when delimiters split the top of the file equally well."""
     if b"\0" in head.text[:100]:
         raise Refusal("it holds zero bytes, so it is not such text. Give --encoding, such as utf-16-le.")
-    sep_line = _SEP_LINE.match(head.text)
+    sep_line = SEP_LINE.match(head.text)
     top = sep_line.end() if sep_line else 0
     if header_lines:
         above = list(head.filled_lines(top, header_lines, head.after_lines(header_lines)))

@@ -15,6 +15,6 @@ def joined(*parts: pa.Array | str) -> pa.Array:
 
 
 def one_value(data: bytes | memoryview) -> pa.Array:
-    """With no copy."""
+    """With no copy. Arrow's RE2 then runs over the bytes in linear time."""
     offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
     return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])

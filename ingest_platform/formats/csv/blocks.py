@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from ingest_platform.formats.csv.dialect import Dialect, Table, as_array
+from ingest_platform.formats.csv.dialect import Dialect, Table
+from ingest_platform.formats.strings import one_value
 
 MAX_RECORD_BYTES = 16 << 20
 # Each column of a block costs a few calls, so a wide table gets larger blocks.
@@ -63,5 +64,5 @@ def _whole_records(text: bytes, dialect: Dialect) -> Block:
 
 def _run_of(record: str, text: memoryview) -> int:
     """How many bytes at the start are such records. Removing them needs no capture, which keeps RE2 fast."""
-    rest = pc.replace_substring_regex(as_array(text), rf"\A(?:{record}[\r\n])+", "")
+    rest = pc.replace_substring_regex(one_value(text), rf"\A(?:{record}[\r\n])+", "")
     return len(text) - int(pc.binary_length(rest)[0].as_py())

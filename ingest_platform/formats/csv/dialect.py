@@ -4,17 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import pyarrow as pa
-
 # Arrow's parser needs a delimiter even for one column. This is ASCII's own, which text does not hold.
 NO_DELIMITER = "\x1f"
 USUAL_DELIMITERS = ",;\t|"
-
-
-def as_array(data: bytes | memoryview) -> pa.Array:
-    """The bytes as one binary value, with no copy. Arrow's RE2 then runs over them in linear time."""
-    offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from ingest_platform.formats.csv.head import HEAD_BYTES, Head, Record
 from ingest_platform.formats.names import Names
 
 SEARCHED_LINES = 100
-_SEP_LINE = re.compile(rb'(?i)"?sep=([^\w\r\n"])"?[ ,;\t]*(?:\r\n?|\n)')
+SEP_LINE = re.compile(rb'(?i)"?sep=([^\w\r\n"])"?[ ,;\t]*(?:\r\n?|\n)')
 
 
 def find_table(head: Head, layout: Layout, options: FileOptions) -> Table:
-    sep_line = _SEP_LINE.match(head.text)
+    sep_line = SEP_LINE.match(head.text)
     top = sep_line.end() if sep_line else 0
     given = options.delimiter or layout.delimiter or (sep_line[1].decode() if sep_line else None)
     if given and (not is_mark(given) or given == head.quote):

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ingest_platform.formats.csv.blocks import Block
-from ingest_platform.formats.csv.dialect import Dialect, Table, as_array
+from ingest_platform.formats.csv.dialect import Dialect, Table
+from ingest_platform.formats.strings import one_value
 
 _CUT = b"\xff"  # UTF-8 never holds this byte.
 _MISQUOTED = (
@@ -66,10 +67,10 @@ def sort_records(block: Block, table: Table) -> Records:
 
 
 def split_records(block: Block, dialect: Dialect) -> pa.Array:
-    lines = pc.split_pattern(as_array(bytes(block.data).replace(b"\r", b"\n")), "\n").flatten()
+    lines = pc.split_pattern(one_value(bytes(block.data).replace(b"\r", b"\n")), "\n").flatten()
     if not block.has_quotes or not pc.match_substring_regex(lines, rf"\A{dialect.any_record}\z").false_count:
         return lines
-    marked = pc.replace_substring_regex(as_array(block.data), rf"{dialect.any_record}[\r\n]", rb"\0" + _CUT)
+    marked = pc.replace_substring_regex(one_value(block.data), rf"{dialect.any_record}[\r\n]", rb"\0" + _CUT)
     return pc.binary_slice(pc.split_pattern(marked, _CUT).flatten(), 0, -1)
 
 

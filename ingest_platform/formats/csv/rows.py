@@ -10,8 +10,9 @@ import pyarrow.csv as arrow_csv
 
 from ingest_platform.formats.chunk import BrokenRows, RawChunk
 from ingest_platform.formats.csv.blocks import Block
-from ingest_platform.formats.csv.dialect import Table, as_array
+from ingest_platform.formats.csv.dialect import Table
 from ingest_platform.formats.csv.records import sort_records
+from ingest_platform.formats.strings import one_value
 
 # Python sees each such record. Beyond this share, sorting the whole block is faster.
 _BYTES_PER_ODD_RECORD = 1 << 10
@@ -104,7 +105,7 @@ class RowReader:
                 bytes(data).replace(f"{dialect.delimiter} ".encode(), dialect.delimiter.encode())
             )
         pattern = rf"(\A|[{dialect.separator}\r\n]) *({dialect.quoted})|({dialect.separator}) "
-        return memoryview(pc.replace_substring_regex(as_array(data), pattern, r"\1\2\3")[0].as_buffer())
+        return memoryview(pc.replace_substring_regex(one_value(data), pattern, r"\1\2\3")[0].as_buffer())
 
     def _are_all_rows(self, columns: list[pa.Array]) -> bool:
         """False if a record may be blank, too wide or the header again. `sort_records` then decides."""
