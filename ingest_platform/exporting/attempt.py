@@ -1,6 +1,5 @@
 """One run of one export: write what has changed, name it, and publish it."""
 
-import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +23,8 @@ from ingest_platform.targets.unloading import ObjectFault, Outgoing, Unloader
 
 if TYPE_CHECKING:
     from ingest_platform.modeling import Models
+
+_THREADS = 8
 
 
 @dataclass
@@ -65,7 +66,8 @@ class Attempt:
 
     def finish(self, meanwhile: Callable[[], object]) -> None:
         """Checksums and compression need no interpreter, so `meanwhile` costs no time."""
-        pool = ThreadPoolExecutor(1 if self._export.format == "xlsx" else os.cpu_count())
+        # More threads than cores, because most of a small file's time is the wait for the disk.
+        pool = ThreadPoolExecutor(1 if self._export.format == "xlsx" else _THREADS)
         try:
             pending = {
                 key: [pool.submit(finish, w, self._export, d.source.table.name, d.columns) for w in d.written]

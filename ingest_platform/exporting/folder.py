@@ -10,6 +10,7 @@ from ingest_platform.storage import Folder
 from ingest_platform.storage.archive import sync_folder
 
 _HIDDEN = ".ingest-writing"
+_BLOCK = 8 << 20
 
 
 class ExportFolder(Folder):
@@ -53,5 +54,9 @@ class ExportFolder(Folder):
 
 
 def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """In large blocks, because each ends in a wait for the interpreter while another thread has it."""
+    digest, block = hashlib.sha256(), memoryview(bytearray(min(path.stat().st_size + 1, _BLOCK)))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(block):
+            digest.update(block[:size])
+    return digest.hexdigest()

@@ -14,7 +14,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_BLOCK, _THREADS = 8 << 20, 2
+_BLOCK, _THREADS = 16 << 20, 2
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 Dealt = list[tuple[int, int, memoryview]]
 """For each part that a block has rows of: its number, how many, and their bytes."""
@@ -23,15 +23,29 @@ Dealt = list[tuple[int, int, memoryview]]
 def split_csv(path: Path, mark: str, labels: Sequence[str]) -> dict[str, tuple[Path, int]]:
     """The file and the rows of each label. They take the place of the file given."""
     paths, counts = [path.with_name(str(place)) for place in range(len(labels))], [0] * len(labels)
+
+    def write(block: memoryview, before: "Future[None] | None") -> None:
+        dealt = _deal(block, mark, len(labels[0]) - len(mark))
+        if before:
+            before.result()
+        for place, count, rows in dealt:
+            counts[place] += count
+            _append(paths[place], rows)
+
     with path.open("rb") as whole:
         blocks = _blocks(whole, mark.encode())
         header = bytes(next(blocks)).partition(b",")[2]
         for each in paths:
             each.write_bytes(header)
-        for dealt in _dealt(blocks, mark, len(labels[0]) - len(mark)):
-            for place, count, rows in dealt:
-                counts[place] += count
-                _append(paths[place], rows)
+        # Each block is dealt and written while the next is dealt. Its writing waits for that of the last.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            ahead: deque[Future[None]] = deque()
+            for block in blocks:
+                ahead.append(pool.submit(write, block, ahead[-1] if ahead else None))
+                if len(ahead) > _THREADS:
+                    ahead.popleft().result()
+            for each_block in ahead:
+                each_block.result()
     path.unlink()
     return dict(zip(labels, zip(paths, counts, strict=True), strict=True))
 
@@ -59,16 +73,6 @@ def _blocks(file: BinaryIO, mark: bytes) -> Iterator[memoryview]:
         else:
             is_header = False
             yield memoryview(block)[:end]
-
-
-def _dealt(blocks: Iterator[memoryview], mark: str, digits: int) -> Iterator[Dealt]:
-    with ThreadPoolExecutor(_THREADS) as pool:
-        ahead: deque[Future[Dealt]] = deque()
-        for block in blocks:
-            ahead.append(pool.submit(_deal, block, mark, digits))
-            if len(ahead) > _THREADS:
-                yield ahead.popleft().result()
-        yield from (each.result() for each in ahead)
 
 
 def _deal(block: memoryview, mark: str, digits: int) -> Dealt:
