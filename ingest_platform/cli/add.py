@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,16 +12,19 @@ from ingest_platform.cli.arguments import with_project
 from ingest_platform.cli.output import say
 
 if TYPE_CHECKING:
-    from ingest_platform.drafting import Draft
+    from ingest_platform.drafting.draft import Findings
     from ingest_platform.project import Project
 
 _MOST_COMMENTS = 10
+_WIDEST_CELL, _WIDEST_PREVIEW = 24, 118
 
 
 @click.command()
 @click.argument("entity")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--format", metavar="NAME", help="csv, json, xml, parquet or avro, if the name does not tell.")
+@click.option(
+    "--format", metavar="NAME", help="csv, json, xml, parquet, avro or excel, if the name does not tell."
+)
 @click.option("--encoding", metavar="NAME", help="The text's encoding, if it is not UTF-8.")
 @click.option(
     "--delimiter", metavar="MARK", help="What separates CSV fields, or tab. By default it is found."
@@ -30,10 +34,15 @@ _MOST_COMMENTS = 10
     "--header-lines",
     type=click.IntRange(0),
     metavar="N",
-    help="The CSV lines before the data, the header included. By default the header is found.",
+    help="The CSV lines before the data, the header included, or the header rows of --range.",
 )
 @click.option("--no-header", is_flag=True, help="The same as --header-lines 0.")
 @click.option("--records", metavar="PATH", help="Where the rows are in JSON or XML. By default it is found.")
+@click.option(
+    "--range",
+    metavar="CELLS",
+    help="A workbook's one view, such as Sheet1!B4:N4. By default tables are found.",
+)
 @click.option("--skip-broken", is_flag=True, help="Pass over rows that no types would load.")
 @click.option("--print", "only_print", is_flag=True, help="Print the YAML, and write nothing.")
 @with_project
@@ -48,18 +57,38 @@ def add(
     draft = project.add(entity, files, write=not only_print, **given)
     if draft.path is None:
         click.echo(draft.yaml.encode(), nl=False)
-        say("\n".join([f"Nothing was written. Found {_summary(draft)}.", *draft.notes]))
+        say("\n".join([f"Nothing was written. Found {_summary(draft)}.", *_previews(draft), *draft.notes]))
         return
-    comments = [f"{name}: {column.comment}" for name, column in draft.columns.items() if column.comment]
+    columns = draft.columns | {
+        f"{view}.{name}": column
+        for view, each in draft.views.items()
+        for name, column in each.columns.items()
+    }
+    comments = [f"{name}: {column.comment}" for name, column in columns.items() if column.comment]
     if len(comments) > _MOST_COMMENTS:
         comments[_MOST_COMMENTS:] = [f"{len(comments) - _MOST_COMMENTS:,} more have a comment in the file."]
     added = f"Added {draft.entity} to sources/{draft.path.name}: {_summary(draft)}."
-    say("\n".join([added, *draft.notes, *comments]))
+    say("\n".join([added, *_previews(draft), *draft.notes, *comments]))
     where = [] if project.root == Path.cwd().resolve() else ["--project", str(project.root)]
     say(f"Check it there, then run: {shlex.join(['ingest', 'load', *where, draft.entity, *map(str, files)])}")
 
 
-def _summary(draft: "Draft") -> str:
+def _previews(draft: "Findings") -> Iterator[str]:
+    for name, view in draft.views.items():
+        yield f"{name}, from {view.settings.get('range') or 'the Excel table'}: {_summary(view)}"
+        rows = [list(map(_cut, view.columns)), *([_cut(text or "") for text in row] for row in view.preview)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            yield _cut("  " + "  ".join(map(str.ljust, row, widths)).rstrip(), _WIDEST_PREVIEW)
+
+
+def _cut(text: str, most: int = _WIDEST_CELL) -> str:
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("\n", " ")
+
+
+def _summary(draft: "Findings") -> str:
+    if draft.views:
+        return _counted(len(draft.views), "view")
     types = Counter(column.type.partition("(")[0] for column in draft.columns.values())
     listed = ", ".join(f"{count:,} {type}" for type, count in types.most_common())
     return f"{_counted(len(draft.columns), 'column')} ({listed}) in {_counted(draft.rows, 'row')}"

@@ -117,7 +117,8 @@ class _ConformedView(ConformedFile):
         for block in self._reader.blocks(self._name):
             self._block = block
             names = (*block.names, *(_OUTSIDE + name for name in block.outside))
-            yield RawChunk(names, [*block.columns, *block.outside.values()], block.rows, None, block.warnings)
+            columns = [*block.columns.values(), *block.outside.values()]
+            yield RawChunk(names, columns, block.rows, warnings=block.warnings)
 
     def _placed(self, rejects: pa.RecordBatch) -> pa.RecordBatch:
         cells = map(self._block.address, rejects["column"].to_pylist(), rejects["row"].to_pylist())

@@ -27,8 +27,13 @@ def add_entity(
         path for each in files for path in ([each] if isinstance(each, str | Path) else each)
     )
     settings = given.settings(sources)
-    reader = CsvFiles if settings["format"] == "csv" else RecordFiles
-    findings = reader(sources, settings, skip_broken, progress).findings()
+    if settings["format"] == "excel":
+        from ingest_platform.drafting.workbook_files import WorkbookFiles
+
+        findings = WorkbookFiles(sources, settings, progress).findings()
+    else:
+        reader = CsvFiles if settings["format"] == "csv" else RecordFiles
+        findings = reader(sources, settings, skip_broken, progress).findings()
     if write:
         file.add(findings)
     lines = ["entities:", *(f"  {line}" for line in entity_lines(file.name, findings))]

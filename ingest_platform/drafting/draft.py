@@ -27,6 +27,10 @@ class Findings:
     rows: int
     notes: list[str] = field(default_factory=list)
     """Decisions about the files as a whole, for a person to check."""
+    views: dict[str, "Findings"] = field(default_factory=dict)
+    """What a workbook has in place of columns."""
+    preview: list[list[str | None]] = field(default_factory=list)
+    """A view's first rows."""
 
 
 @dataclass

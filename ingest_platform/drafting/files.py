@@ -22,10 +22,12 @@ _ENDINGS = {
     **dict.fromkeys(("json", "jsonl", "ndjson", "geojson"), "json"),
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
     **{"xml": "xml", "avro": "avro"},
+    **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
 }
 _FORMATS = ", ".join(dict.fromkeys(_ENDINGS.values()))
 _ONLY_FOR = {
-    **dict.fromkeys(("delimiter", "quote", "header_lines"), ("csv",)),
+    **dict.fromkeys(("delimiter", "quote"), ("csv",)),
+    **{"header_lines": ("csv", "excel"), "range": ("excel",)},
     **{"records": ("json", "xml"), "encoding": ("csv", "json", "xml")},
 }
 
@@ -40,6 +42,8 @@ class Given:
     quote: str | None = None
     header_lines: int | None = None
     records: str | None = None
+    range: str | None = None
+    """The `range` of a workbook's one view."""
 
     def settings(self, sources: Sequence[Source]) -> dict[str, Any]:
         """The format, and whatever else was given."""
@@ -51,8 +55,9 @@ class Given:
             if format not in _ONLY_FOR[key]:
                 raise UsageError(f"{_option(key)} means nothing for {format} files. Leave it out.")
         settings = {"format": format} | {key: given[key] for key in given if key != "format"}
+        own = {key: value for key, value in settings.items() if key != "range"}
         try:
-            Layout.model_validate(settings | {"columns": {"a": "text"}})
+            Layout.model_validate(own | {"columns": {"a": "text"}})
         except ValidationError as invalid:
             fault = invalid.errors()[0]
             key = str(fault["loc"][0] if fault["loc"] else fault["ctx"]["key"])

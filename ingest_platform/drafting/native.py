@@ -46,7 +46,7 @@ class NativeProfile:
 
 
 def impossible_times(values: pa.Array, rows: pa.Array) -> pa.Array | None:
-    """Marks those beyond the calendar or the clock, which no declared type takes."""
+    """Marks those beyond the clock or at infinity, which no declared type takes."""
     if not types.is_temporal(values.type) or Trial(str(_own_type(values.type))).misfits(values, rows) is None:
         return None
     return Trial("text").misfits(values, rows)

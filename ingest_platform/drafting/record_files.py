@@ -97,7 +97,7 @@ class RecordFiles:
     def _possible(self, chunk: RawChunk) -> RawChunk:
         for position, name in enumerate(chunk.names):
             if (is_impossible := impossible_times(chunk.columns[position], chunk.rows)) is not None:
-                reason = f"Its {name} is no time of the years 1 to 9999. Correct it."
+                reason = f"Its {name} is infinite, or no time at all. Correct it."
                 self._count.see_broken(chunk.rows.filter(is_impossible), reason)
                 rows, *columns = (
                     each.filter(pc.invert(is_impossible)) for each in (chunk.rows, *chunk.columns)

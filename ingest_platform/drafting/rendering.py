@@ -17,6 +17,9 @@ def entity_lines(name: str, findings: Findings, indent: int = 2) -> list[str]:
     step = " " * indent
     lines = [f"{scalar(name)}:"]
     lines += [f"{step}{key}: {scalar(value)}" for key, value in findings.settings.items()]
+    if findings.views:
+        views = (line for view, each in findings.views.items() for line in entity_lines(view, each, indent))
+        return [*lines, f"{step}views:", *(step * 2 + line for line in views)]
     lines.append(f"{step}columns:")
     for column_name, column in findings.columns.items():
         line = f"{step * 2}{scalar(column_name)}: {_declaration(column)}"
@@ -32,7 +35,7 @@ def entity_lines(name: str, findings: Findings, indent: int = 2) -> list[str]:
 
 def scalar(value: Any) -> str:
     if isinstance(value, int):
-        return str(value)
+        return str(value).lower()
     if isinstance(value, list | tuple):
         return scalar(value[0]) if len(value) == 1 else f"[{', '.join(map(scalar, value))}]"
     if isinstance(value, dict):

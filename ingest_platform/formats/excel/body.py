@@ -64,7 +64,7 @@ class Body:
         return grid
 
     def _after_gaps(self, grid: Grid) -> list[int]:
-        """A row that lies inside merged cells is not empty, and one empty row under the header does not count."""
+        """Rows inside merged cells do not count as empty, and nor does one just under the header."""
         merged = {merge.bottom + 1 for merge in self._tall_merges()}
         rows = grid.numbers(grid.after_gaps(self._area.top))
         return [row for row in rows if row not in merged and row != self._area.top + 1]
@@ -83,9 +83,7 @@ class Body:
                 f"its header has moved to {self._sheet.at(self._place.header)}, and the rows go on below "
                 f"row {row - 1:,}, so the range's last row is not known. {remedy}"
             )
-        self._warn(
-            [row], f"has values just below the range, which are not loaded. {remedy}"
-        )
+        self._warn([row], f"has values just below the range, which are not loaded. {remedy}")
 
     def _without_repeated_headers(self, grid: Grid) -> Grid:
         place = self._place

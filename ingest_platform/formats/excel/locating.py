@@ -82,14 +82,20 @@ class Locator:
         rows = self._sheet.rows[self._sheet.span(area.top - ROWS_SEARCHED, area.top + ROWS_SEARCHED)]
         for top, texts in self._headers(rows):
             for place in self._candidates(area, top, texts):
-                if not any((top, column) in taken for column in place.found.values()):
-                    places.setdefault((top, frozenset(place.found.items())), place)
-        if len(places) > 1:
+                places.setdefault((top, frozenset(place.found.items())), place)
+        free = [p for p in places.values() if not any((p.area.top, c) in taken for c in p.found.values())]
+        # Tables keep their order. If this one seems to have passed another, both have moved.
+        has_passed = len(free) == 1 and any(
+            (free[0].area < other.area) != (area < other.area)
+            for other in places.values()
+            if other is not free[0]
+        )
+        if len(free) > 1 or has_passed:
             raise Refusal(
                 f"its header is not at {self._sheet.at(declared.header)}, and could be any of "
                 f"{some(place.header for place in places.values())}. Correct the view's `range`."
             )
-        return replace(*places.values(), moved_from=area) if places else self._checked(declared)
+        return replace(free[0], moved_from=area) if free else self._checked(declared)
 
     def _candidates(self, area: Area, top: int, texts: Texts) -> Iterator[Place]:
         """The range moved as a whole, nearest first, and then stretched over a row of names."""

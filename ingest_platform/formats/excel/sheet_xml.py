@@ -1,6 +1,7 @@
 """What calamine does not tell of an xlsx sheet, found by searching its XML. A parse would double the time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _BEYOND_Z = re.compile(rb"""r=["']([A-Z]{2,3})\d+["'][^>]*(?<!/)>""")
 _NARROW = 26
 # calamine fills the rectangle around a sheet's cells, at 32 bytes each.
 _SMALL_RECTANGLE = 4_000_000
+_MOST_TEXT_BYTES = 1 << 30
 
 
 class Packed(NamedTuple):
@@ -57,6 +59,16 @@ class SheetXml:
 
     def negatives(self) -> list[tuple[int, int]]:
         return [self._address(tag) for _, tag in self._cells(rb"<@v>-") if _ADDRESS.search(tag)]
+
+    def check_text_size(self, sizes: list[int]) -> None:
+        """calamine copies a shared text into each of its cells."""
+        if max(sizes, default=0) * len(self._xml) > _MOST_TEXT_BYTES * len(b'<c t="s"><v>0</v></c>'):
+            uses = Counter(self._pattern(rb"""t=["']s["'][^>]*>\s*<@v>(\d{1,9})""").findall(self._xml))
+            if (
+                sum(sum(sizes[int(at) : int(at) + 1]) * count for at, count in uses.items())
+                > _MOST_TEXT_BYTES
+            ):
+                raise too_large(f"{_MOST_TEXT_BYTES >> 30} GiB of text")
 
     def packed(self) -> Packed | None:
         """None where the rectangle around the cells is small, or as good as full."""

@@ -27,7 +27,7 @@ def find_totals(grid: Grid) -> Totals:
         return Totals([], [])
     labelled = grid.where(pc.match_substring_regex(grid.labels, _LABEL).fill_null(False))
     # A row with other words is about something that happens to be named so.
-    words = labelled.count(map(_has_words, labelled.columns.values()))
+    words = labelled.count(map(has_words, labelled.columns.values()))
     rows = labelled.numbers(pc.and_(pc.equal(words, 1), pc.greater(labelled.counts, 1)))
     if not rows and not _ends_unlabelled(grid):
         return Totals([], [])
@@ -48,13 +48,13 @@ def find_totals(grid: Grid) -> Totals:
 
 def _ends_unlabelled(grid: Grid) -> bool:
     """Whether the last row has no words, and lacks the first value that the row above it has."""
-    if len(grid) < 3 or any(_has_words(cells[-1:]).true_count for cells in grid.columns.values()):
+    if len(grid) < 3 or any(has_words(cells[-1:]).true_count for cells in grid.columns.values()):
         return False
     filled = (is_filled(cells[-2:]).to_pylist() for cells in grid.columns.values())
     return list(next(filter(any, filled))) == [True, False]
 
 
-def _has_words(cells: pa.Array) -> pa.Array:
+def has_words(cells: pa.Array) -> pa.Array:
     return pc.and_kleene(is_kind(cells, TEXT), pc.match_substring_regex(cells.field("text"), r"\pL"))
 
 

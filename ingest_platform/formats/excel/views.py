@@ -26,7 +26,8 @@ class Block:
     place: Place
     rows: pa.Array
     names: list[str]
-    columns: list[pa.Array]
+    columns: dict[int, pa.Array]
+    """By number, in the order of the names."""
     outside: dict[str, pa.Array]
     """The declared columns that do not stand in the range."""
     addresses: dict[str, str]
@@ -81,7 +82,7 @@ class ViewReader:
     def _sheet_names(self, view: View) -> list[str]:
         names = self._workbook.sheet_names
         if not view.sheets:
-            return [view.sheet_name or next(iter(self._workbook.visible or names), "")]
+            return [view.sheet_name or self._workbook.first_sheet]
         if matching := [name for name in names if re.fullmatch(view.sheets, name.strip(), re.IGNORECASE)]:
             return matching
         raise Refusal(f"no sheet matches `sheets`. It has {some(map(repr, names), 50)}. Correct either.")
@@ -126,5 +127,5 @@ class ViewReader:
                 outside[name] = body.headings
             elif column.holds:
                 outside[name] = repeated(listed(from_values([known[column.holds]]))[0], len(grid))
-        columns = [grid.columns[column] for column in kept]
+        columns = {column: grid.columns[column] for column in kept}
         return Block(place, grid.rows, list(kept.values()), columns, outside, addresses, warnings)

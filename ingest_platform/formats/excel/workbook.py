@@ -28,8 +28,6 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 # The stream that holds an encrypted xlsx, and the record that follows the start of an encrypted xls.
 _ENCRYPTED_XLSX = "EncryptedPackage".encode("utf-16-le")
 _ENCRYPTED_XLS = re.compile(rb"(?s)\x09\x08\x10\x00\x00\x06\x05\x00.{12}(?:\x86\x00\x00\x00)?\x2f\x00")
-# calamine copies a shared text into each of its cells.
-_SAFE_TEXT_BYTES = 1 << 30
 
 
 class Workbook:
@@ -54,6 +52,10 @@ class Workbook:
         """Without charts and macros."""
         self.visible = [each.name for each in listed if each.visible == SheetVisibleEnum.Visible]
         self._sheets: dict[str, Sheet] = {}
+
+    @property
+    def first_sheet(self) -> str:
+        return next(iter(self.visible or self.sheet_names), "")
 
     @property
     def tables(self) -> list[ExcelTable]:
@@ -130,12 +132,10 @@ class Workbook:
 
     def _read_xlsx(self, book: xlsx.Xlsx, name: str) -> Sheet:
         part = book.parts.get(name, "")
-        content = book.package.read(part)
-        xml, data = SheetXml(content), self._data
+        xml, data = SheetXml(book.package.read(part)), self._data
+        xml.check_text_size(book.text_sizes)
         if packed := xml.packed():
             data = book.package.replacing(part, packed.xml, book.parts.values())
-        if book.longest_text * len(content) > _SAFE_TEXT_BYTES * len(b'<c t="s"><v>0</v></c>'):
-            probe(data, self._book.sheet_names.index(name))
         sheet = read_sheet(open_book(data) if packed else self._book, name)
         if packed:
             columns = {packed.columns[column - 1]: cells for column, cells in sheet.columns.items()}

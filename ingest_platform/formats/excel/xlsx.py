@@ -1,6 +1,7 @@
 """What an xlsx file says about its sheets, tables and names."""
 
 import posixpath
+import re
 from functools import cached_property
 from xml.etree.ElementTree import Element
 
@@ -27,11 +28,11 @@ class Xlsx:
             "1",
             "true",
         )
-        self.longest_text = 0
-        if _STRINGS in package:
-            self.longest_text = max(map(len, package.read(_STRINGS).split(b"si>")))
+        texts = re.split(rb"<(?:\w+:)?si[\s/>]", package.read(_STRINGS))[1:] if _STRINGS in package else []
+        self.text_sizes = list(map(len, texts))
+        """Of each text that cells share."""
         if "xl/styles.xml" in package:
-            package.read("xl/styles.xml")
+            package.read("xl/styles.xml")  # calamine reads it next, and would not check its size.
 
     @cached_property
     def tables(self) -> list[ExcelTable]:
