@@ -1,7 +1,6 @@
 """Values that their format has typed. Unless the type is plainly right, the rule for text decides."""
 
 from collections.abc import Callable
-from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,15 +8,14 @@ from pyarrow import types
 
 from ingest_platform.config import Column
 from ingest_platform.config.types import NUMBER_TYPES
-from ingest_platform.conform.moments import DAY, OUT_OF_RANGE
+from ingest_platform.conform.moments import OUT_OF_RANGE
 from ingest_platform.conform.parsed import Parsed, first_reasons
-from ingest_platform.conform.rule import extremes
 from ingest_platform.conform.schema import arrow_type
+from ingest_platform.formats.typed.calendar import far_times, no_times
 from ingest_platform.formats.typed.text import as_text, utf8_faults
 
 _NOT_TEXT = "The bytes are not UTF-8 text. Declare the column as binary."
-_PER_DAY = {"s": DAY // 10**6, "ms": DAY // 1000, "us": DAY, "ns": DAY * 1000}
-_FIRST_DAY, _END_DAY = (date.min - date(1970, 1, 1)).days, (date.max - date(1970, 1, 1)).days + 1
+_NO_CLOCK = "The clock has no such time. Send one from 00:00:00 to 23:59:59."
 
 
 def convert_native(values: pa.Array, column: Column, convert: Callable[[pa.Array, Column], Parsed]) -> Parsed:
@@ -30,7 +28,7 @@ def convert_native(values: pa.Array, column: Column, convert: Callable[[pa.Array
         checked = Parsed(values) if faults is None else Parsed(values).rejecting(faults, _NOT_TEXT)
         parsed = convert(checked.values.view(pa.string()), column)
         return Parsed(parsed.values, first_reasons(checked.reasons, parsed.reasons))
-    checked = _within_range(values)
+    checked = _within_range(values, name == "text")
     result = _cast(checked.values, arrow_type(column.type))
     if result is not None:
         return Parsed(result, checked.reasons)
@@ -63,21 +61,11 @@ def _cast(values: pa.Array, to: pa.DataType) -> pa.Array | None:
         return None
 
 
-def _within_range(values: pa.Array) -> Parsed:
-    type = values.type
-    if types.is_time(type):
-        least, end = 0, _PER_DAY[type.unit]
-        reason = "The clock has no such time. Send one from 00:00:00 to 23:59:59."
-    elif types.is_date(type) or (types.is_timestamp(type) and type.unit != "ns"):
-        per_day = 1 if types.is_date32(type) else _PER_DAY[getattr(type, "unit", "ms")]
-        least, end, reason = _FIRST_DAY * per_day, _END_DAY * per_day, OUT_OF_RANGE
-    else:
+def _within_range(values: pa.Array, is_text: bool) -> Parsed:
+    """Text can hold any year."""
+    if (is_outside := no_times(values) if is_text else far_times(values)) is None:
         return Parsed(values)
-    counts = values.view(pa.int32() if type.bit_width == 32 else pa.int64())
-    first, last = extremes(counts)
-    if least <= first and last < end:
-        return Parsed(values)
-    return Parsed(values).rejecting(pc.or_(pc.less(counts, least), pc.greater_equal(counts, end)), reason)
+    return Parsed(values).rejecting(is_outside, _NO_CLOCK if types.is_time(values.type) else OUT_OF_RANGE)
 
 
 def _with_every_digit(floats: pa.Array) -> pa.Array:

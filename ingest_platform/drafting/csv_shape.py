@@ -39,7 +39,7 @@ class Shape:
 
 def find_shapes(head: Head, delimiter: str | None, header_lines: int | None) -> list[Shape]:
     """The likeliest first. There are several when delimiters split the top of the file equally well."""
-    if b"\0" in head.text[:100]:
+    if b"\0" in head.text[:100].lstrip().partition(b"\n")[0]:
         raise Refusal("it holds zero bytes, so it is not such text. Give --encoding, such as utf-16-le.")
     sep_line = SEP_LINE.match(head.text)
     top = sep_line.end() if sep_line else 0

@@ -1,7 +1,8 @@
 """Parquet, a batch of rows at a time, and only the columns that are wanted."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice, product
 from typing import IO
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from ingest_platform.formats.records.paths import path_to
 from ingest_platform.formats.source import Source
 from ingest_platform.formats.typed.field import TypedField
 from ingest_platform.formats.typed.int96 import exact
+from ingest_platform.formats.typed.repeats import LONG_BYTES, decodable, has_long_values
 
 _BATCH_BYTES = 4 << 20
 _MOST_BATCH_ROWS = 1 << 16
@@ -35,14 +37,16 @@ def read_records(
 ) -> Generator[Records, None, None]:
     selection, told = Selection(layout), 0
     with open_seekable(source, in_memory=layout.protected) as stream, _refusing(layout):
-        file = _open(stream, "us")
-        _check_limits(file, source)
+        file, allowance = _open(stream), Allowance(source)
+        _check_limits(file, allowance)
         schema, total = file.schema_arrow, file.metadata.num_rows
         wants_all = layout.new_columns == "add" or selection.paths.takers(WHOLE)
         wanted = {name for name in schema.names if wants_all or selection.reaches(path_to("", name))}
         unread = [name for name in schema.names if name not in wanted]
         count = 0
-        for batch in _batches(file, stream, [name for name in schema.names if name in wanted]):
+        _refuse_periods([field for field in schema if field.name in wanted])
+        batches = _batches(file, stream, [name for name in schema.names if name in wanted])
+        for batch in (part for whole in batches for part in decodable(whole, allowance)):
             # A name with a dot can also bring part of an unwanted column.
             names = [name for name in batch.schema.names if name in wanted]
             arrays = [
@@ -59,9 +63,11 @@ def read_records(
     on_progress(source.size - told)
 
 
-def _open(stream: IO[bytes], int96_unit: str) -> pq.ParquetFile:
+def _open(stream: IO[bytes], int96_unit: str = "ms", encoded: Sequence[int] = ()) -> pq.ParquetFile:
+    """`encoded`: the leaf columns that are to stay dictionaries."""
     return pq.ParquetFile(
         stream,
+        read_dictionary=list(encoded),
         buffer_size=1 << 16,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,
@@ -69,13 +75,25 @@ def _open(stream: IO[bytes], int96_unit: str) -> pq.ParquetFile:
     )
 
 
-def _check_limits(file: pq.ParquetFile, source: Source) -> None:
+def _check_limits(file: pq.ParquetFile, allowance: Allowance) -> None:
     if not len(file.schema_arrow):
         raise Refusal("it has no columns. Send it with at least one.")
     check_width(len(file.schema_arrow))
     if any(_depth(field.type) > MAX_DEPTH for field in file.schema_arrow):
         raise too_deep()
-    Allowance(source).spend(_unpacked_size(file))
+    allowance.spend(_unpacked_size(file))
+
+
+def _refuse_periods(fields: Sequence[pa.Field]) -> None:
+    """They would load as numbers: January 2024 as 648."""
+    for field in fields:
+        # Arrow knows the type only once pandas has told it.
+        name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+        if getattr(field.type, "extension_name", name) == "pandas.period":
+            raise Refusal(
+                f"column {field.name} holds pandas periods, which are stored as bare counts. "
+                "Convert them with .astype(str) or .dt.to_timestamp()."
+            )
 
 
 def _depth(type: pa.DataType) -> int:
@@ -91,14 +109,21 @@ def _batches(file: pq.ParquetFile, stream: IO[bytes], names: list[str]) -> Itera
     row_bytes = _unpacked_size(file) // max(file.metadata.num_rows, 1) + 1
     rows = max(1, min(_BATCH_BYTES // row_bytes, _MOST_BATCH_VALUES // max(len(names), 1), _MOST_BATCH_ROWS))
     options = {"batch_size": rows, "columns": list(dict.fromkeys(names)), "use_threads": False}
-    batches = file.iter_batches(**options)
+    encoded = _with_long_values(file, stream, names)
+
+    def read_as(int96_unit: str) -> Iterator[pa.RecordBatch]:
+        reader = _open(stream, int96_unit, encoded) if encoded or int96_unit == "ns" else file
+        # Each row group has dictionaries of its own, which Arrow cannot join inside a nested column.
+        for groups in [[each] for each in range(file.num_row_groups)] if encoded else [None]:
+            yield from reader.iter_batches(row_groups=groups, **options)
+
+    batches = read_as("ms")
     if any(column.physical_type == "INT96" for column in file.schema):
-        pairs = zip(batches, _open(stream, "ns").iter_batches(**options), strict=True)
         batches = (
-            pa.record_batch(list(map(exact, micros.columns, nanos.columns)), micros.schema.names)
-            if micros.num_columns
-            else micros
-            for micros, nanos in pairs
+            pa.record_batch(list(map(exact, millis.columns, nanos.columns)), millis.schema.names)
+            if millis.num_columns
+            else millis
+            for millis, nanos in zip(batches, read_as("ns"), strict=True)
         )
     is_empty = True
     for batch in batches:
@@ -106,6 +131,25 @@ def _batches(file: pq.ParquetFile, stream: IO[bytes], names: list[str]) -> Itera
         yield batch
     if is_empty:
         yield pa.record_batch([pa.nulls(0, each.type) for each in file.schema_arrow], file.schema_arrow.names)
+
+
+def _with_long_values(file: pq.ParquetFile, stream: IO[bytes], names: list[str]) -> list[int]:
+    """The leaf columns with a long value in a dictionary. A row group's first row brings all of that."""
+    wanted = tuple(f"{name}." for name in names)
+    leaves = [
+        leaf
+        for leaf, column in enumerate(file.schema)
+        if column.physical_type == "BYTE_ARRAY" and f"{column.path}.".startswith(wanted)
+    ]
+    found: list[int] = []
+    probe = _open(stream, encoded=leaves).reader
+    for number, leaf in product(range(file.num_row_groups), leaves):
+        pages = file.metadata.row_group(number).column(leaf)
+        is_encoded = any("DICTIONARY" in each for each in pages.encodings)
+        if leaf not in found and is_encoded and pages.total_uncompressed_size > LONG_BYTES:
+            for first in islice(probe.iter_batches(1, [number], [leaf], use_threads=False), 1):
+                found += [leaf] * has_long_values(first.column(0))
+    return found
 
 
 @contextmanager

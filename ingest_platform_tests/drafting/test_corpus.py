@@ -23,12 +23,11 @@ FILES = sorted(
     if path.suffix in (".csv", ".tsv", ".json", ".xml", ".parquet", ".avro")
 )
 REFUSED = {
-    "parquet-testing/int96_from_spark.parquet": "row 6 .* no time of the years 1 to 9999",
-    "parquet-testing/nested_structs.rust.parquet": "row 1 .* no time of the years 1 to 9999",
+    "parquet-testing/int96_from_spark.parquet": "row 6 .* no time at all",
     "spark-xml/empty.xml": "it is empty",
 }
-# The rows are these elements, though others would be proposed.
-RECORDS = {"spark-xml/mixed_children_as_string.xml": "book"}
+# Python cannot hold its timestamps, so it has a test of its own.
+FAR_YEARS = "parquet-testing/nested_structs.rust.parquet"
 
 pytestmark = [pytest.mark.corpus, pytest.mark.skipif(not FILES, reason="the corpus is absent")]
 
@@ -39,13 +38,13 @@ def load(new_adder):
 
     def add_and_load(file, system):
         adder.entity, adder.paths = f"{system}.rows", [CORPUS / file]
-        adder.draft = adder.project.add(adder.entity, adder.paths, records=RECORDS.get(file))
+        adder.draft = adder.project.add(adder.entity, adder.paths)
         return adder.draft, adder.table().to_pylist()
 
     return add_and_load
 
 
-@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("file", [file for file in FILES if file != FAR_YEARS])
 def test_a_file_loads_with_its_own_values(load, file):
     system, path = f"s{FILES.index(file)}", CORPUS / file
     if file in REFUSED:
@@ -58,6 +57,11 @@ def test_a_file_loads_with_its_own_values(load, file):
         columns = Columns(draft, is_text=path.suffix in (".csv", ".tsv", ".xml"))
         for row, answer in zip(rows, answers, strict=True):
             columns.check(row, answer)
+
+
+def test_far_years_load_as_text(load):
+    [row] = load(FAR_YEARS, "far")[1]
+    assert row["ul_observation_date_min"] == "52951-07-27 10:00:00Z"
 
 
 def test_the_stated_figures_hold(load):

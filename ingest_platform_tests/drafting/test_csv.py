@@ -147,3 +147,8 @@ def test_a_last_row_that_looks_like_a_total_is_pointed_out(adder):
 @pytest.mark.parametrize("title", ["Orders\n", '"Orders" of,today\n'])
 def test_text_above_the_header_is_pointed_out(adder, title):
     assert "starts on line 2" in adder.add(f"{title}id,n\n1,2\n").notes[0]
+
+
+def test_a_zero_byte_in_a_value_is_no_sign_of_another_encoding(adder):
+    adder.add("a,b\n1,x\0y\n2,z\n")
+    assert adder.rows() == [(1, "x\0y"), (2, "z")]

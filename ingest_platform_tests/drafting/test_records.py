@@ -127,11 +127,27 @@ def test_parquet_keeps_its_declared_types(adder, array, type, loaded):
 
 
 def test_a_time_that_no_type_takes_is_refused_or_skipped(adder):
-    content = parquet(at=pa.array([0, 2**62], pa.timestamp("us")))
-    with pytest.raises(BadData, match=r"row 2 cannot load\. Its at is no time"):
+    content = parquet(at=pa.array([0, 2**63 - 1], pa.timestamp("us")))
+    with pytest.raises(BadData, match=r"row 2 cannot load\. Its at is infinite"):
         adder.add(content, name="f.parquet")
     draft = adder.add(content, name="f.parquet", skip_broken=True)
     assert (adder.types(), draft.rows) == ({"at": "timestamp"}, 1)
+
+
+def test_a_far_year_makes_its_column_text(adder):
+    adder.add(parquet(day=pa.array([0, 3_000_000], pa.date32())), name="f.parquet")
+    assert adder.rows() == [("1970-01-01",), ("10183-09-21",)]
+
+
+def test_keys_that_look_like_the_whole_record_keep_their_own_values(adder):
+    adder.add('{"$": "x", "": 1, "$_": 2}\n{"$": "y"}', name="f.json")
+    assert adder.rows() == [("x", 1, 2), ("y", None, None)]
+
+
+def test_markup_inside_prose_is_not_taken_for_the_rows(adder):
+    draft = adder.add("<r><book><p>a <i>b</i> c <i>d</i></p></book></r>", name="f.xml")
+    assert draft.settings["records"] == "r/book"
+    assert adder.rows() == [('{"#text":["a "," c "],"i":["b","d"]}',)]
 
 
 def test_parquet_without_rows_still_has_types(adder):

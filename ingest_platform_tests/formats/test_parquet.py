@@ -95,6 +95,43 @@ def test_int96_keeps_far_years_and_nanoseconds(load):
     assert result.rejects[0].value == "1970-01-01 00:00:00.000001001"
 
 
+def test_periods_are_not_loaded_as_counts(load):
+    field = pa.field("a", pa.int64(), metadata={"ARROW:extension:name": "pandas.period"})
+    field = field.with_metadata({**field.metadata, b"ARROW:extension:metadata": b'{"freq": "M"}'})
+    content = saved(pa.table([[648], [1]], schema=pa.schema([field, ("b", pa.int64())])))
+    with pytest.raises(BadData, match="column a holds pandas periods"):
+        load(content)
+    assert load(content, "b").rows == [("1",)]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: text,
+        lambda text: pa.StructArray.from_arrays([text], ["t"]),
+        lambda text: pa.ListArray.from_arrays([0, *range(len(text))], text),
+        lambda text: pa.MapArray.from_arrays([0, *range(len(text))], pa.repeat("k", len(text)), text),
+        lambda text: pa.MapArray.from_arrays([0, *range(len(text))], text.fill_null("k"), text),
+    ],
+)
+def test_a_long_dictionary_value_counts_in_every_row(load, wrap):
+    long = "x" * (1 << 20)
+    values = wrap(pa.array([None, *[long] * 20, "y"]))
+    content = saved({"a": values}, row_group_size=19, dictionary_pagesize_limit=1 << 30)
+    with pytest.raises(BadData, match="max_decompressed_mb"):
+        load(content, "a", max_decompressed_mb=10)
+    assert sum(long in (text or "") for (text,) in load(content, "a").rows) == 20
+
+
+def test_a_map_with_long_keys_and_items_is_read_by_path(load):
+    maps = pa.array([[("k" * 2000, "v"), ("a", "w" * 2000)], None, []], pa.map_(pa.string(), pa.string()))
+    assert load(saved({"m": maps}), {"a": at("m.a")}).rows == [("w" * 2000,), (None,), (None,)]
+
+
+def test_short_dictionary_values_count_once(load):
+    assert len(load(saved({"a": ["x" * 1000] * 3000}), "a", max_decompressed_mb=1).rows) == 3000
+
+
 def test_a_compressed_file_of_many_batches(load):
     content = gzip.compress(saved({"a": pa.arange(0, 70_000)}, row_group_size=30_000), 1)
     assert load(content, {"a": "int"}, name="f.parquet.gz").rows == [(n,) for n in range(70_000)]

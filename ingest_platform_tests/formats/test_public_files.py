@@ -44,7 +44,7 @@ def test_parquet(read, path):
     table = pq.ParquetFile(path, coerce_int96_timestamp_unit="us").read()
     columns = {field.name: declared(field.type) for field in table.schema}
     result = read(path.read_bytes(), columns, format="parquet")
-    if path.stem == "int96_from_spark":
+    if path.stem in ("int96_from_spark", "nested_structs.rust"):
         assert ["outside the years" in each.reason for each in result.rejects] == [True]
         table = table[:-1]
     assert len(result.rows) == len(table)
@@ -52,7 +52,7 @@ def test_parquet(read, path):
         if columns[name] != "json":
             for ours, theirs in zip(values, table[name].to_pylist(), strict=True):
                 assert ours == theirs or (math.isnan(ours) and math.isnan(theirs))
-        elif path.stem != "nested_structs.rust":  # Python cannot hold its timestamps.
+        else:
             assert leaves([each and json.loads(each) for each in values]) == leaves(table[name].to_pylist())
 
 

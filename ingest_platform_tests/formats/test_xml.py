@@ -97,18 +97,42 @@ def test_finding_the_row_element(load):
     assert load("<r><i><a>1</a></i><i/></r>", "a").rows == [("1",), (None,)]
     assert load("<i><a>1</a><b>2</b></i>").rows == [("1", "2")]
     assert load("<r>\n</r>").rows == load("<r/>", records="i").rows == []
+    assert load('<r v="1"><rows/></r>').rows == []
+    for unclear in ("<r><x><a/></x><y><a/></y></r>", "<r><x/><x/></r>"):
+        with pytest.raises(BadData, match="Set `records`"):
+            load(unclear, "a")
     two = '<r><new a="1" b="2"/><old a="3" b="4"/></r>'
     with pytest.raises(BadData, match=r"any of r/new, r/old. Set `records`"):
         load(two)
     result = load(two, records="r/old")
     assert (result.rows, result.warnings) == (
         [("3", "4")],
-        ["f.xml: elements outside the rows are not loaded: r/new."],
+        ["f.xml: values outside the rows are not loaded: r/new."],
     )
     with pytest.raises(BadData, match="no element row"):
         load(two, records="row")
     with pytest.raises(BadData, match="Set `records`"):
         load(two, "x y")
+
+
+@pytest.mark.parametrize(
+    ("content", "outside"),
+    [
+        ('<r day="5"><i a="1"/></r>', "r/@day"),
+        ('<r><g n="x"><i a="1"/></g></r>', "r/g/@n"),
+        ('<r>before<i a="1"/></r>', "r/#text"),
+        ('<r><g><i a="1"/>after</g></r>', "r/g/#text"),
+    ],
+)
+def test_attributes_and_text_around_the_rows_are_reported(load, content, outside):
+    result = load(content, "a", records="i")
+    assert result.rows == [("1",)]
+    assert result.warnings == [f"f.xml: values outside the rows are not loaded: {outside}."]
+
+
+@pytest.mark.parametrize("content", ['<g n="0"/>', '<r v="1"><g/></r>', '<r><g n="0"/></r>'])
+def test_an_empty_container_may_have_attributes(load, content):
+    assert load(content, records="g/i").rows == []
 
 
 @pytest.mark.parametrize(

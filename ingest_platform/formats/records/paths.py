@@ -6,13 +6,15 @@ from functools import cache
 
 from ingest_platform.config import Column, Layout, parse_type
 from ingest_platform.formats.names import Names
+from ingest_platform.formats.records.field import WHOLE
 
 _STEP = re.compile(r"\.|\[(\d{1,9})\]")
 
 
 def path_to(parent: str, name: str) -> str:
-    """A key that holds a dot has the same path as the nested keys that it spells, so no path needs quotes."""
-    name = name or '""'
+    """A key that holds a dot has the same path as the nested keys that it spells, so it needs no quotes."""
+    if not name or (name == WHOLE and not parent):
+        name = f'"{name}"'
     return f"{parent}.{name}" if parent else name
 
 
@@ -45,6 +47,9 @@ class Paths:
 
     def _takers(self, path: str) -> list[str]:
         """The columns that may take their values from the path."""
+        if path == WHOLE:
+            # Matched loosely, a key such as `$_` would stand for the record.
+            return [name for name, spellings in self._spellings.items() if WHOLE in spellings]
         return [name for name in self._names.match([path]) if name in self._spellings]
 
     def _steps_from(self, path: str) -> list[tuple[str, int | None]]:

@@ -13,6 +13,7 @@ from ingest_platform.formats.typed import nesting
 from ingest_platform.formats.typed.text import as_text, is_number
 
 _TWICE = "is given twice. Send each key once in a map."
+_FAR_TIME = "holds a time outside the years 1 to 9999. Correct it, or take it by its path, as text."
 
 
 class TypedField(Field):
@@ -37,10 +38,11 @@ class TypedField(Field):
         ]
         for branch in self._branches:
             if types.is_map(branch.type):
-                keys = nesting.entries(branch).flatten().field(0).unique()
+                maps = _with_decoded_keys(branch)
+                keys = nesting.entries(maps).flatten().field(0).unique()
                 names = as_text(nesting.plain(keys)).to_pylist() if not types.is_nested(keys.type) else []
                 members += [
-                    Member(name, partial(_entry, branch, key)) for name, key in zip(names, keys, strict=False)
+                    Member(name, partial(_entry, maps, key)) for name, key in zip(names, keys, strict=False)
                 ]
         return members
 
@@ -66,11 +68,11 @@ class TypedField(Field):
         if not types.is_nested(array.type):
             # Text in a `json` column is the document itself, as it is in CSV.
             if as_json and not types.is_string(array.type):
-                return Values(nesting.as_json(array))
+                return _document(array)
             has_no_rule = isinstance(array.type, pa.UuidType) or types.is_duration(array.type)
             return Values(as_text(array) if has_no_rule else array)
         if as_json or not nesting.is_union(array.type):
-            return Values(nesting.as_json(array))
+            return _document(array)
         return _merged(self._branches)
 
 
@@ -82,9 +84,21 @@ def _kind(type: pa.DataType) -> str:
     return "number" if is_number(type) else "boolean" if types.is_boolean(type) else ""
 
 
+def _with_decoded_keys(maps: pa.Array) -> pa.Array:
+    """Arrow looks up no key in a dictionary."""
+    if not types.is_dictionary(maps.type.key_type):
+        return maps
+    # A slice would have the keys of its whole array decoded.
+    return pa.concat_arrays([maps]).cast(pa.map_(maps.type.key_type.value_type, maps.type.item_field))
+
+
 def _entry(maps: pa.Array, key: pa.Scalar) -> Field:
     is_twice = pc.greater(pc.list_value_length(pc.map_lookup(maps, key, "all")), 1)
     return TypedField(pc.map_lookup(maps, key, "first"), reasons_where(is_twice, _TWICE))
+
+
+def _document(array: pa.Array) -> Values:
+    return Values(nesting.as_json(array), faults=reasons_where(nesting.holding_far_times(array), _FAR_TIME))
 
 
 def _merged(branches: Sequence[pa.Array]) -> Values:

@@ -10,6 +10,7 @@ from pyarrow import types
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.limits import MAX_RECORD_BYTES, too_long
 from ingest_platform.formats.strings import joined
+from ingest_platform.formats.typed.calendar import far_times
 from ingest_platform.formats.typed.text import as_text, is_number, utf8_faults
 
 BRANCH = {"branch": ""}
@@ -57,6 +58,27 @@ def _within_limit(array: pa.Array) -> pa.Array:
 def entries(maps: pa.Array) -> pa.Array:
     """Maps as lists of pairs, for which Arrow has kernels."""
     return maps.view(pa.list_(maps.type.field(0)))
+
+
+def holding_far_times(array: pa.Array) -> pa.Array | None:
+    """Where a value has, at any depth, a time that readers of JSON would not take for one."""
+    if not _may_hold_times(array.type):
+        return None
+    array = plain(array)
+    if types.is_struct(array.type):
+        masks = [mask for mask in map(holding_far_times, array.flatten()) if mask is not None]
+        return reduce(pc.or_, masks) if masks else None
+    if not types.is_nested(array.type):
+        return far_times(array)
+    lists = entries(array) if types.is_map(array.type) else array
+    if (mask := holding_far_times(lists.flatten())) is None:
+        return None
+    return pc.is_in(pa.arange(0, len(lists)), pc.list_parent_indices(lists).filter(mask))
+
+
+def _may_hold_times(type: pa.DataType) -> bool:
+    inner = (type.field(each).type for each in range(type.num_fields))
+    return types.is_temporal(type) or types.is_dictionary(type) or any(map(_may_hold_times, inner))
 
 
 def as_json(array: pa.Array) -> pa.Array:

@@ -12,6 +12,7 @@ from pyarrow import types
 
 from ingest_platform.formats.records import Values
 from ingest_platform.formats.strings import joined, may_hold
+from ingest_platform.formats.typed.calendar import far_text, far_times
 
 
 def is_number(type: pa.DataType) -> bool:
@@ -35,12 +36,14 @@ def as_text(array: pa.Array) -> pa.Array:
         return joined(array.view(pa.int64()).cast(pa.string()), f" {type.unit}")
     if types.is_timestamp(type):
         # Without a zone, Arrow writes it many times faster.
-        text = _trimmed(array.view(pa.timestamp(type.unit)).cast(pa.string()))
+        text = _time_text(array.view(pa.timestamp(type.unit)))
         return joined(text, "Z") if type.tz else text
+    if types.is_time(type) or types.is_date(type):
+        return _time_text(array)
     text = array.cast(pa.string())
     if types.is_decimal(type) and may_hold(text, b"E"):
         return _each(text, lambda value: f"{Decimal(value):f}")
-    return _trimmed(text) if types.is_time(type) else text
+    return text
 
 
 def utf8_faults(array: pa.Array) -> pa.Array | None:
@@ -51,6 +54,12 @@ def utf8_faults(array: pa.Array) -> pa.Array | None:
         values = array.view(pa.binary()).to_pylist()
         return pa.array([bool(each) and each.decode(errors="ignore").encode() != each for each in values])
     return None
+
+
+def _time_text(array: pa.Array) -> pa.Array:
+    if (is_far := far_times(array)) is None:
+        return _trimmed(array.cast(pa.string()))
+    return pc.if_else(is_far, far_text(array), _time_text(pc.if_else(is_far, None, array)))
 
 
 def _trimmed(clock: pa.Array) -> pa.Array:

@@ -36,14 +36,12 @@ def read_records(
                 yield Records(Elements.of_rows(elements), len(elements))
     if rows.skipped:
         listed = "" if layout.protected else f": {some(rows.skipped)}"
-        if not rows.count and not rows.has_container:
+        if rows.has_other_leaves and not rows.count and not rows.has_container:
             raise Refusal(
                 f"it has no element {path}, which is the entity's `records`, but others{listed}. "
                 "Correct either."
             )
-        yield Records(
-            Elements.of_rows([]), 0, warnings=[f"elements outside the rows are not loaded{listed}."]
-        )
+        yield Records(Elements.of_rows([]), 0, warnings=[f"values outside the rows are not loaded{listed}."])
 
 
 def propose_records(source: Source, layout: Layout) -> str:

@@ -12,6 +12,7 @@ from ingest_platform.formats.records import Selection
 from ingest_platform.formats.source import Source
 from ingest_platform.formats.xml.document import Document, local_name
 from ingest_platform.formats.xml.field import Elements
+from ingest_platform.formats.xml.nodes import text_pieces
 
 Path = tuple[str, ...]
 _HEAD_BYTES = 1 << 20
@@ -36,7 +37,7 @@ def _levels(source: Source, layout: Layout) -> Iterator[dict[Path, list[Element]
 
 
 def find_rows(source: Source, layout: Layout) -> Path:
-    """The one element that has the most declared columns. An empty path if the root is empty."""
+    """The one element that has the most declared columns. An empty path if all are empty wrappers."""
     places = {path: elements for level in _levels(source, layout) for path, elements in level.items()}
     selection = Selection(layout)
     found = {path: selection.columns_in(Elements.of_rows(each)) for path, each in places.items()}
@@ -53,7 +54,9 @@ def find_rows(source: Source, layout: Layout) -> Path:
         is_only_child = sum(len(path) == 2 for path in places) == 1 and len(best[0]) == 2
         if is_only_child or most * 2 >= len(selection.paths.columns):
             return best[0]
-    if len(places) == 1 and not any((each.text or "").strip() for each in next(iter(places.values()))):
+    if all(
+        _is_wrapper(path, elements) and not (found[path] and path[1:]) for path, elements in places.items()
+    ):
         return ()
     if most and len(best) > 1:
         raise _unclear(best, layout)
@@ -61,6 +64,11 @@ def find_rows(source: Source, layout: Layout) -> Path:
         f"no element near its start has the declared names ({some(layout.columns)}). Set `records` to the "
         "element of a row; or, if the names differ, give each column its `source`."
     )
+
+
+def _is_wrapper(path: Path, elements: list[Element]) -> bool:
+    first, *others = elements
+    return not (others or "".join(text_pieces(first)).strip() or (first.keys() and path[1:]))
 
 
 def propose_rows(source: Source, layout: Layout) -> Path:
@@ -74,6 +82,8 @@ def propose_rows(source: Source, layout: Layout) -> Path:
             return repeated[0]
         if len(level) == 1 and len(lone) == depth:
             [(path, [element])] = level.items()
+            if lone and len(element) and "".join(text_pieces(element)).strip():
+                return lone  # What repeats inside prose is its markup.
             lone = path if not lone or len(element) or element.keys() else lone
         if any(not len(each) and (each.text or "").strip() for [each] in level.values()) and len(lone) > 1:
             break
