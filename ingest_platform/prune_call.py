@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from ingest_platform.intake.tidy import expired, remove
 from ingest_platform.ledger.records import now
+from ingest_platform.orchestration.pruning import prune_partitions
 from ingest_platform.pruning.archived import find_unneeded
 from ingest_platform.runner import Runner
 
@@ -27,7 +28,7 @@ class Pruned:
 
 
 def prune(runner: Runner, older_than: timedelta | None, dry_run: bool) -> Pruned:
-    runner.config.entities()
+    entities = runner.config.entities()
     retention, start = runner.config.settings.retention, now()
 
     def before(age: timedelta) -> int:
@@ -42,11 +43,14 @@ def prune(runner: Runner, older_than: timedelta | None, dry_run: bool) -> Pruned
                 runner.archive.remove(digest)
         landed = expired(landing, before(retention.landing)) if retention.landing is not None else []
         landed = [arrival for arrival in landed if dry_run or remove(landing, arrival)]
+    limit = max(before(retention.partitions), 0)
+    partitions = prune_partitions(runner.config.root, runner.ledger, entities, limit, dry_run)
     rejects = len(found.rejects & found.sizes.keys())
     return Pruned(
         archived_files=len(found.sizes) - rejects,
         reject_files=rejects,
         landed_files=len(landed),
         size=sum(found.sizes.values()) + sum(arrival.size for arrival in landed),
+        partitions=partitions,
         consequences=found.consequences,
     )

@@ -15,6 +15,7 @@ _table = schema.batches
 _c = _table.c
 _e, _o = schema.entries.c, schema.operations.c
 _TIMES = range(10**11, 10**13)
+_PRUNED = "partitions pruned until"
 _FACTS = select(
     *(_e.batch, _e.state, _e.ended_by, _e.path, _e.size, _e.snapshot, _e.has_rows),
     *(_e.rows_loaded, _e.rows_rejected, _e.warnings, _e.views, _e.duplicate_keys),
@@ -177,6 +178,41 @@ def between(db: Connection, entity: str, first: int, last: int) -> list[Batch]:
 
 def changed_since(db: Connection, revision: int, limit: int | None = None) -> list[Batch]:
     return _all(db, select(_table).where(_c.revision > revision).order_by(_c.revision).limit(limit))
+
+
+def changed_entities(db: Connection, revision: int) -> list[str]:
+    """The entities with a batch that changed after this revision."""
+    # DISTINCT would tempt SQLite to walk the index by entity, which holds all history.
+    query = select(_c.entity).where(_c.revision > revision).order_by(_c.revision)
+    return list(dict.fromkeys(db.scalars(query)))
+
+
+def changed_last(db: Connection, entity: str, revision: int, most: int) -> list[int]:
+    """The batches that changed last, of those that changed after this revision."""
+    query = select(_c.batch).where(_c.entity == entity, _c.revision > revision)
+    return list(db.scalars(query.order_by(_c.revision.desc()).limit(most)))
+
+
+def last_loaded(db: Connection, entity: str) -> list[Batch]:
+    """The loaded batch that changed last, if there is one."""
+    # As an expression, the status cannot tempt SQLite to sort all loaded batches.
+    query = select(_table).where(_c.entity == entity, _c.status + "" == "loaded")
+    return _all(db, query.order_by(_c.revision.desc()).limit(1))
+
+
+def with_status(db: Connection, entity: str, statuses: Sequence[str]) -> list[int]:
+    # Sorted here, because SQLite would serve ORDER BY by walking the entity's whole history.
+    return sorted(db.scalars(select(_c.batch).where(_c.status.in_(statuses), _c.entity == entity)))
+
+
+def note_partitions_pruned(db: Connection, until: int) -> None:
+    advance(db, _PRUNED, by=0, at_least=until)
+
+
+def partitions_pruned_until(db: Connection) -> datetime:
+    """A batch that had left the table by then is no longer shown in Dagster."""
+    until = db.scalar(select(schema.counters.c.value).where(schema.counters.c.name == _PRUNED))
+    return datetime.fromtimestamp((until or 0) / 1000, UTC)
 
 
 def last_revision(db: Connection) -> int:

@@ -87,7 +87,8 @@ def last_at(
     # Newest first and one row only, so that a path that comes every day costs the same each time.
     query = _PAST.where(_c.entity == entity, _c.path == bindparam("path"), _c.digest.is_not(None), wanted)
     query = query.order_by(_c.id.desc()).limit(1)
-    found, any_entry = {}, select(_c.id).where(_c.entity == entity, *[_c.has_rows] * loaded).limit(1)
+    found: dict[str, PastEntry] = {}
+    any_entry = select(_c.id).where(_c.entity == entity, *[_c.has_rows] * loaded).limit(1)
     for part in in_parts(set(paths)):
         # Most paths are new, and one question rules out a whole part of them.
         if len(part) == 1 or db.scalar(any_entry.where(_c.path.in_(part))):
