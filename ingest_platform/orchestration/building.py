@@ -5,23 +5,52 @@ from pathlib import Path
 
 import dagster as dg
 
-from ingest_platform.orchestration.declared import read_declared, read_some
+from ingest_platform.orchestration import keys
+from ingest_platform.orchestration.declared import Declared, read_declared, read_some, with_models
+from ingest_platform.orchestration.derived_assets import derived_assets
 from ingest_platform.orchestration.entity_assets import entity_assets
+from ingest_platform.orchestration.export_assets import export_asset
 from ingest_platform.orchestration.landing_asset import landing_asset
-from ingest_platform.orchestration.runs import entities_of_this_process
+from ingest_platform.orchestration.model_assets import model_assets, model_specs
+from ingest_platform.orchestration.runs import UNDO_JOBS, assets_of_this_process
 from ingest_platform.orchestration.sensor import landing_sensor
+from ingest_platform.orchestration.undo_jobs import undo_job
+
+Owned = list[tuple[str, dg.AssetsDefinition]]
 
 
-def build(root: Path, only: Collection[str] | None = None) -> dg.Definitions:
+def build(root: Path, only: Collection[dg.AssetKey] | None = None) -> dg.Definitions:
+    """With `only`, assets that are neither these nor in their steps may be left out."""
     root = root.resolve()
-    declared = read_declared(root) if only is None else read_some(root, only)
-    assets = [entity_assets(root, entity, declared.target) for entity in declared.entities.values()]
+    if only is None:
+        declared = read_declared(root)
+    else:
+        declared = read_some(root, {name for key in only for name in keys.possible_entities(key)})
+    owned: Owned = [(keys.LANDING, landing_asset(root))]
+    for entity in declared.entities.values():
+        owned.append((entity.id, entity_assets(root, entity, declared.target)))
+        if entity.derived:
+            owned.append((entity.id, derived_assets(root, entity, declared.target)))
+    taken = {key for _, assets in owned for key in assets.keys}
+    if only is None or not taken.issuperset(only):
+        owned += _downstream(root, declared if only is None else with_models(declared), taken)
     return dg.Definitions(
-        assets=[landing_asset(root), *assets],
-        sensors=[landing_sensor(root, frozenset(declared.entities))],
+        assets=[assets for _, assets in owned],
+        jobs=[undo_job(root, kind) for kind in UNDO_JOBS],
+        sensors=[landing_sensor(root, {key: owner for owner, assets in owned for key in assets.keys})],
         # A run has one step, and a second process for it would double the run's start-up.
         executor=dg.in_process_executor,
     )
+
+
+def _downstream(root: Path, declared: Declared, taken: set[dg.AssetKey]) -> Owned:
+    owned: Owned = []
+    if specs := model_specs(root, declared, taken):
+        owned.append((keys.MODELS, model_assets(root, specs)))
+    if config := declared.config:
+        for name in config.settings.exports:
+            owned.append((keys.export_owner(name), export_asset(root, config, name, declared.models or [])))
+    return owned
 
 
 def lazy_definitions(find_root: Callable[[], Path]) -> Callable[..., dg.Definitions]:
@@ -30,6 +59,6 @@ def lazy_definitions(find_root: Callable[[], Path]) -> Callable[..., dg.Definiti
     @dg.definitions
     def defs() -> dg.Definitions:
         # Each run builds them again, which for 1,000 entities would take seconds. It needs only its own.
-        return build(find_root(), entities_of_this_process())
+        return build(find_root(), assets_of_this_process())
 
     return defs

@@ -1,15 +1,20 @@
-"""What the YAML declares, as far as it is valid. One wrong entity must not stop the runs of the others."""
+"""What a project declares, as far as it is valid. One wrong file must not stop the runs of the others."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ingest_platform.config import Entity, ProjectConfig
+from ingest_platform.config.model_file import model_paths
 from ingest_platform.config.project_config import SETTINGS_FILE
 from ingest_platform.config.yaml_file import YamlFile
 from ingest_platform.errors import ConfigError
+
+if TYPE_CHECKING:
+    from ingest_platform.modeling import SqlModel
 
 Stamp = tuple[tuple[str, int, int], ...]
 
@@ -18,12 +23,18 @@ Stamp = tuple[tuple[str, int, int], ...]
 class Declared:
     entities: dict[str, Entity] = field(default_factory=dict)
     """The valid ones, by id."""
-    target: str = ""
+    config: ProjectConfig | None = None
     fault: str | None = None
+    models: "list[SqlModel] | None" = None
+    """In the order in which they build. None if any is wrong, or they were not read."""
+
+    @property
+    def target(self) -> str:
+        return self.config.settings.target.type if self.config else ""
 
 
 def read_declared(root: Path) -> Declared:
-    return _read(root, yaml_stamp(root))
+    return _read(root, edit_stamp(root))
 
 
 def read_some(root: Path, entity_ids: Iterable[str]) -> Declared:
@@ -38,16 +49,31 @@ def read_some(root: Path, entity_ids: Iterable[str]) -> Declared:
             system, _, name = entity_id.partition(".")
             if entity := config.find(system, name):
                 entities[entity.id] = entity
-    return Declared(entities, config.settings.target.type)
+    return Declared(entities, config)
 
 
-def yaml_stamp(root: Path) -> Stamp:
-    """Differs after any edit of the project's YAML."""
+def with_models(declared: Declared) -> Declared:
+    if not declared.config:
+        return declared
+    if not model_paths(declared.config.root):
+        return replace(declared, models=[])
+    from ingest_platform.modeling import read_graph
+
+    try:
+        return replace(declared, models=list(read_graph(declared.config).values()))
+    except ConfigError as fault:
+        # A model that reads a wrong entity repeats that entity's fault.
+        lines = [*(declared.fault or "").splitlines(), *str(fault).splitlines()]
+        return replace(declared, fault="\n".join(dict.fromkeys(lines)))
+
+
+def edit_stamp(root: Path) -> Stamp:
+    """Differs after any edit of the project's YAML or models."""
     stamps = []
-    for path in [root / SETTINGS_FILE, *_source_files(root)]:
+    for path in [root / SETTINGS_FILE, *_source_files(root), *model_paths(root)]:
         with suppress(FileNotFoundError):
             found = path.stat()
-            stamps.append((path.name, found.st_ctime_ns, found.st_size))
+            stamps.append((str(path), found.st_ctime_ns, found.st_size))
     return tuple(stamps)
 
 
@@ -55,9 +81,10 @@ def yaml_stamp(root: Path) -> Stamp:
 def _read(root: Path, _: Stamp) -> Declared:
     try:
         config = ProjectConfig(root)
-        return Declared({entity.id: entity for entity in config.entities()}, config.settings.target.type)
+        declared = Declared({entity.id: entity for entity in config.entities()}, config)
     except ConfigError as fault:
-        return replace(read_some(root, _named_entities(root)), fault=str(fault))
+        declared = replace(read_some(root, _named_entities(root)), fault=str(fault))
+    return with_models(declared)
 
 
 def _named_entities(root: Path) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""An entity's source and stage assets, and the one step that materializes any range of their batches."""
+"""An entity's source, stage and view assets, and the one step that materializes any range of batches."""
 
 import re
 from collections import defaultdict
@@ -9,63 +9,59 @@ from typing import Any
 import dagster as dg
 
 from ingest_platform.config import Entity
-from ingest_platform.errors import IngestError, Unavailable
+from ingest_platform.errors import Unavailable
 from ingest_platform.ledger import Batch, batches, entries
-from ingest_platform.orchestration import events, runs, specs
-from ingest_platform.orchestration.ledger_view import UNFINISHED, get_batches, open_project, table_rows
+from ingest_platform.orchestration import checks, runs, specs
+from ingest_platform.orchestration.derived_assets import report_derived
+from ingest_platform.orchestration.events import DONE, Events, lacks
+from ingest_platform.orchestration.keys import source_key, stage_key, step_name
+from ingest_platform.orchestration.ledger_view import UNFINISHED, get_batches
+from ingest_platform.orchestration.steps import Work, assets_of_step, working
 from ingest_platform.orchestration.wording import headline
-from ingest_platform.project import Project
 from ingest_platform.storage import Content
 
 _BATCH_ID = re.compile(r"0|[1-9][0-9]{0,18}")
 
 
 def entity_assets(root: Path, entity: Entity, target: str) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=specs.step_name(entity),
-        specs=specs.asset_specs(entity, target),
-        check_specs=[specs.check_spec(entity)],
-        can_subset=True,
+    # The step reports each partition by itself, because an output would turn the whole range green.
+    @assets_of_step(
+        step_name(entity),
+        specs.partitioned_specs(entity, target),
+        check_specs=checks.check_specs(entity),
         backfill_policy=dg.BackfillPolicy.single_run(),
     )
     def step(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        problems: list[str] = []
-        try:
-            with open_project(root) as project, runs.sign_of_life(project, context.run.run_id):
-                yield from _Step(context, project, entity, problems).events()
-        except IngestError as fault:
-            problems.append(str(fault))
-        # Failing last leaves the reported partitions green, and turns all others red.
-        if problems:
-            raise runs.failure(context, problems)
+        with working(context, root) as work:
+            yield from _Step(context, work, entity).events()
 
     return step
 
 
 class _Step:
-    def __init__(
-        self, context: dg.AssetExecutionContext, project: Project, entity: Entity, problems: list[str]
-    ) -> None:
-        self._context, self._project, self._entity, self._problems = context, project, entity, problems
-        self._by_person = runs.is_by_person(context.run)
+    def __init__(self, context: dg.AssetExecutionContext, work: Work, entity: Entity) -> None:
+        self._context, self._entity = context, entity
+        self._project, self._problems = work
+        self._events, self._by_person = Events(self._project, entity), runs.is_by_person(context.run)
 
     def events(self) -> Iterator[Any]:
         context, entity = self._context, self._entity
         selected = context.selected_asset_keys
-        found = self._find() if selected else []
-        if specs.stage_key(entity) in selected:
-            before, found = found, self._load(found)
-            if specs.source_key(entity) not in selected:
-                # Once the stage partition is reported, the sensor takes both for shown.
-                loaded = [new for old, new in zip(before, found, strict=True) if new.revision != old.revision]
-                for event in self._source_events(loaded, alone=False):
-                    context.instance.report_runless_asset_event(event)
-        if specs.source_key(entity) in selected:
-            yield from self._source_events(found, alone=len(selected) == 1)
-        if specs.stage_key(entity) in selected:
-            yield from self._stage_events(found)
+        tables = [view for view in entity.layouts if stage_key(entity, view) in selected]
+        before = found = self._find() if selected else []
+        if tables:
+            found = self._fill(self._load(found), [view for view in tables if view])
+        if source_key(entity) in selected:
+            yield from self._source_events(found, alone=not tables)
+        if "" in tables:
+            self._report_unselected([new for old, new in zip(before, found, strict=True) if new != old])
+        if tables:
+            yield from self._table_events(found, tables)
+            report_derived(context.instance, self._project, entity)
         if context.selected_asset_check_keys:
-            yield events.as_result(events.failed_batches_check(self._project, entity))
+            for check in checks.evaluate(self._project, entity, found, self._events.rejects):
+                if check.asset_check_key in context.selected_asset_check_keys:
+                    yield checks.as_result(check)
 
     def _find(self) -> list[Batch]:
         """Anyone can add a partition key in the UI, so a key may name no batch."""
@@ -84,6 +80,30 @@ class _Step:
         if any(batch.status in UNFINISHED for batch in found):
             project.load_queued(name, now=self._by_person)
         return get_batches(project, name, [batch.batch for batch in found])
+
+    def _fill(self, found: list[Batch], views: list[str]) -> list[Batch]:
+        """Replay the batches that loaded before one of these views was declared."""
+        name, tried = self._entity.id, list[int]()
+        while self._by_person:
+            ids = [b.batch for b in found if b.status == "loaded" and any(lacks(b, view) for view in views)]
+            # One bad workbook fails a whole replay, so the others get another without it.
+            if ids in ([], tried):
+                break
+            reason, actor = f"To fill the view {', '.join(views)}", runs.actor(self._context.run)
+            for fault in self._project.replay(name, ids, reason, actor=actor).blocked.values():
+                self._complain(fault)
+            tried, found = ids, get_batches(self._project, name, [batch.batch for batch in found])
+        return found
+
+    def _report_unselected(self, changed: list[Batch]) -> None:
+        """Once a stage partition is reported, the sensor takes the whole batch for shown."""
+        selected = self._context.selected_asset_keys
+        others = [event for batch in changed if batch.status in DONE for event in self._events.views(batch)]
+        if source_key(self._entity) not in selected:
+            others += self._source_events(changed, alone=False)
+        for event in others:
+            if event.asset_key not in selected:
+                self._context.instance.report_runless_asset_event(event)
 
     def _source_events(self, found: list[Batch], alone: bool) -> Iterator[dg.AssetMaterialization]:
         by_batch = defaultdict(list)
@@ -105,17 +125,21 @@ class _Step:
             except Unavailable as fault:
                 self._complain(f"{batch.entity} batch {batch.batch}: {fault}")
             else:
-                yield events.source_materialization(self._entity, batch)
+                yield self._events.source(batch)
 
-    def _stage_events(self, found: list[Batch]) -> Iterator[dg.AssetMaterialization | dg.AssetObservation]:
-        any_done = any(batch.status in events.DONE for batch in found)
-        rows = table_rows(self._project.root, self._entity) if any_done else None
+    def _table_events(self, found: list[Batch], tables: list[str]) -> Iterator[Any]:
         for batch in found:
-            if batch.status in events.DONE:
-                yield events.stage_materialization(self._entity, batch, rows)
+            if batch.status in DONE:
+                for view in tables:
+                    if not view:
+                        yield self._events.stage(batch)
+                    elif not lacks(batch, view):
+                        yield self._events.view(batch, view)
             else:
                 self._complain(headline(batch))
-                yield events.stage_observation(self._entity, batch)
+                # Without the stage partition in this run, the sensor still has to turn that red.
+                if "" in tables:
+                    yield self._events.observation(batch)
 
     def _complain(self, problem: str) -> None:
         self._problems.append(problem)

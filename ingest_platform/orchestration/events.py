@@ -1,118 +1,101 @@
-"""A batch as Dagster's events, and what Dagster has been told so far."""
+"""An entity's batches as Dagster's events."""
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import dagster as dg
 
 from ingest_platform.config import Entity
-from ingest_platform.ledger import Batch
-from ingest_platform.orchestration.ledger_view import get_batches, with_status
-from ingest_platform.orchestration.specs import CHECK, source_key, stage_key
-from ingest_platform.orchestration.wording import MOST_LINES, first_lines, headline
+from ingest_platform.ledger import Batch, entries, operations
+from ingest_platform.orchestration import ledger_view
+from ingest_platform.orchestration.keys import source_key, stage_key
+from ingest_platform.orchestration.rejects import Rejects, as_table
+from ingest_platform.orchestration.wording import first_lines, headline
 from ingest_platform.project import Project
 
 DONE = ("loaded", "superseded")
 """The statuses of a green partition. A superseded batch did nothing wrong; it only has no rows now."""
-_PAGE = 500
 
 
-class Shown(NamedTuple):
-    """The last event of a stage partition."""
+class Events:
+    """Each table is counted once, when its first event is made."""
 
-    operation: object
-    status: object
+    def __init__(self, project: Project, entity: Entity) -> None:
+        self._project, self._entity = project, entity
+        self._row_counts: dict[str, dict[str, Any]] = {}
+        self.rejects = Rejects(project)
 
-    def tells(self, batch: Batch) -> bool:
-        return self == (batch.operation, batch.status)
+    def source(self, batch: Batch) -> dg.AssetMaterialization:
+        metadata: dict[str, Any] = {"files": _listed(batch.files), "file_count": len(batch.files)}
+        metadata["bytes"] = batch.size
+        return dg.AssetMaterialization(
+            source_key(self._entity), partition=str(batch.batch), metadata=metadata
+        )
 
+    def stage(self, batch: Batch) -> dg.AssetMaterialization:
+        metadata = self._stage_metadata(batch) | self._row_count("")
+        return dg.AssetMaterialization(stage_key(self._entity), headline(batch), metadata, str(batch.batch))
 
-def source_materialization(entity: Entity, batch: Batch) -> dg.AssetMaterialization:
-    metadata: dict[str, Any] = {"files": _listed(batch.files), "file_count": len(batch.files)}
-    metadata["bytes"] = batch.size
-    return dg.AssetMaterialization(source_key(entity), partition=str(batch.batch), metadata=metadata)
+    def observation(self, batch: Batch) -> dg.AssetObservation:
+        """Leaves the partition's colour as it is, and puts the batch's state and error beside it."""
+        key, metadata = stage_key(self._entity), self._stage_metadata(batch)
+        return dg.AssetObservation(key, headline(batch), partition=str(batch.batch), metadata=metadata)
 
+    def view(self, batch: Batch, view: str) -> dg.AssetMaterialization:
+        rows = batch.views.get(view, 0) if batch.live else 0
+        metadata = {"status": batch.status, "dagster/partition_row_count": rows} | self._row_count(view)
+        return dg.AssetMaterialization(stage_key(self._entity, view), None, metadata, str(batch.batch))
 
-def stage_materialization(entity: Entity, batch: Batch, table_rows: int | None) -> dg.AssetMaterialization:
-    metadata = _stage_metadata(batch)
-    if table_rows is not None:
-        metadata["dagster/row_count"] = table_rows
-    return dg.AssetMaterialization(
-        stage_key(entity), headline(batch), partition=str(batch.batch), metadata=metadata
-    )
+    def views(self, batch: Batch) -> list[dg.AssetMaterialization]:
+        """A view that was declared after the batch loaded stays missing."""
+        return [self.view(batch, view) for view in self._entity.views if not lacks(batch, view)]
 
+    def reverts(self, reverted: list[Batch]) -> list[dg.AssetObservation]:
+        """Their partitions are gone, so the tables themselves say who took them out and why."""
+        lines, entity = [], self._entity
+        with self._project.ledger.reading() as db:
+            found = entries.of_batches(db, entity.id, [batch.batch for batch in reverted])
+            enders = {e.batch: e.ended_by for e in found if e.state == "reverted" and e.ended_by}
+            for batch, operation_id in sorted(enders.items()):
+                revert = operations.get(db, operation_id)
+                why = f": {revert.reason}" if revert.reason else ""
+                lines.append(f"Batch {batch} was reverted by {revert.actor}{why}")
+        told = _listed(lines)
+        return [
+            dg.AssetObservation(
+                stage_key(entity, view), told, metadata={"reverted": told} | self._row_count(view)
+            )
+            for view in entity.layouts
+        ]
 
-def stage_observation(entity: Entity, batch: Batch) -> dg.AssetObservation:
-    """Leaves the partition's colour as it is, and puts the batch's state and error beside it."""
-    return dg.AssetObservation(
-        stage_key(entity), headline(batch), partition=str(batch.batch), metadata=_stage_metadata(batch)
-    )
+    def _row_count(self, view: str) -> dict[str, Any]:
+        if view not in self._row_counts:
+            rows = ledger_view.table_rows(self._project.root, self._entity, view)
+            self._row_counts[view] = {} if rows is None else {"dagster/row_count": rows}
+        return self._row_counts[view]
 
-
-def failed_batches_check(project: Project, entity: Entity) -> dg.AssetCheckEvaluation:
-    """It speaks for the whole entity, so a good batch does not hide an earlier failure."""
-    failed = with_status(project, entity.id, ["failed"])
-    reasons = [headline(batch) for batch in get_batches(project, entity.id, failed[-MOST_LINES:])]
-    if len(failed) > len(reasons):
-        reasons.append(f"`ingest batches {entity.id} --status failed` lists all {len(failed):,}.")
-    return dg.AssetCheckEvaluation(
-        asset_key=stage_key(entity),
-        check_name=CHECK,
-        passed=not failed,
-        description="\n\n".join(reasons) or "No batch is failed.",
-        metadata={"failed_batches": len(failed)},
-    )
-
-
-def as_result(check: dg.AssetCheckEvaluation) -> dg.AssetCheckResult:
-    """The same verdict in the form that a run gives it."""
-    return dg.AssetCheckResult(
-        asset_key=check.asset_key,
-        check_name=check.check_name,
-        passed=check.passed,
-        severity=check.severity,
-        description=check.description,
-        metadata=check.metadata,
-    )
-
-
-def last_shown(instance: dg.DagsterInstance, entity: Entity, ids: Collection[int]) -> dict[int, Shown]:
-    """Asking Dagster, and keeping no list of our own, holds whoever reported and whatever crashed."""
-    if not ids:
-        return {}
-    wanted = dg.AssetRecordsFilter(stage_key(entity), asset_partitions=[str(batch) for batch in ids])
-    records = [*_all(instance.fetch_materializations, wanted), *_all(instance.fetch_observations, wanted)]
-    shown = {}
-    for record in sorted(records, key=lambda record: record.storage_id):
-        if (event := record.asset_materialization or record.asset_observation) and event.partition:
-            told = {name: value.value for name, value in event.metadata.items()}
-            shown[int(event.partition)] = Shown(told.get("operation"), told.get("status"))
-    return shown
-
-
-def _all(
-    fetch: Callable[..., dg.EventRecordsResult], wanted: dg.AssetRecordsFilter
-) -> Iterator[dg.EventLogRecord]:
-    page = fetch(wanted, _PAGE)
-    yield from page.records
-    while page.has_more:
-        page = fetch(wanted, _PAGE, page.cursor)
-        yield from page.records
+    def _stage_metadata(self, batch: Batch) -> dict[str, Any]:
+        faults = self.rejects.of(batch)
+        # A workbook's own table has a row for each file, and its batch counts the rows of its views.
+        rows = len(batch.files) if self._entity.views else batch.rows_loaded
+        metadata = {
+            "status": batch.status,
+            "error": batch.error,
+            "warnings": _listed(batch.warnings) or None,
+            "dagster/partition_row_count": rows if batch.live else 0,
+            "rows_rejected": batch.rows_rejected,
+            "rejects": as_table(faults) if faults else None,
+            "duplicate_keys": batch.duplicate_keys if self._entity.key else None,
+            "files": _listed(batch.files) or None,
+            "snapshot": batch.snapshot,
+            "operation": batch.operation,
+            "load_seconds": None if batch.seconds is None else float(batch.seconds),
+        }
+        return {name: value for name, value in metadata.items() if value is not None}
 
 
-def _stage_metadata(batch: Batch) -> dict[str, Any]:
-    metadata = {
-        "status": batch.status,
-        "error": batch.error,
-        "warnings": _listed(batch.warnings) or None,
-        "dagster/partition_row_count": batch.rows_loaded if batch.live else 0,
-        "rows_rejected": batch.rows_rejected,
-        "files": _listed(batch.files) or None,
-        "snapshot": batch.snapshot,
-        "operation": batch.operation,
-        "load_seconds": None if batch.seconds is None else float(batch.seconds),
-    }
-    return {name: value for name, value in metadata.items() if value is not None}
+def lacks(batch: Batch, view: str) -> bool:
+    """Whether only a replay can give the view this batch's rows. One with no workbook has none to give."""
+    return batch.live and bool(batch.views) and view not in batch.views
 
 
 def _listed(lines: list[str]) -> str:

@@ -7,17 +7,15 @@ from typing import Any, Self
 
 import dagster as dg
 
-from ingest_platform.errors import IngestError
 from ingest_platform.ledger import operations
-from ingest_platform.orchestration import runs
+from ingest_platform.orchestration.checks import as_result
 from ingest_platform.orchestration.declared import read_declared
-from ingest_platform.orchestration.events import as_result
-from ingest_platform.orchestration.ledger_view import open_project
+from ingest_platform.orchestration.keys import LANDING
+from ingest_platform.orchestration.steps import working
 from ingest_platform.orchestration.wording import first_lines
 from ingest_platform.project import Project
 from ingest_platform.report import Report
 
-LANDING = "landing"
 KEY = dg.AssetKey(LANDING)
 CHECK = "nothing_left_out"
 _ALSO_LOAD = "ingest/also_load"
@@ -71,24 +69,19 @@ def landing_asset(root: Path) -> dg.AssetsDefinition:
         can_subset=True,
     )
     def step(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        try:
-            with open_project(root) as project, runs.sign_of_life(project, context.run.run_id):
-                notes = Notes.of(project, project.take_in(), read_declared(root).fault)
-                yield notes.materialization()
-                if context.selected_asset_check_keys:
-                    yield as_result(notes.check())
-                entities = context.run.tags.get(_ALSO_LOAD, "").split()
-                problems = project.load_queued(*entities).problems() if entities else []
-        except IngestError as fault:
-            problems = [str(fault)]
-        if problems:
-            raise runs.failure(context, problems)
+        with working(context, root) as (project, problems):
+            notes = Notes.of(project, project.take_in(), read_declared(root).fault)
+            yield notes.materialization()
+            if context.selected_asset_check_keys:
+                yield as_result(notes.check())
+            if entities := context.run.tags.get(_ALSO_LOAD, "").split():
+                problems += project.load_queued(*entities).problems()
 
     return step
 
 
 def landing_request(run_key: str, also_load: list[str]) -> dg.RunRequest:
-    """`also_load` are entities that were declared after Dagster read the definitions."""
+    """`also_load` are entities that have no assets yet, or whose tables must follow an edit of their YAML."""
     tags = {_ALSO_LOAD: " ".join(also_load)} if also_load else {}
     return dg.RunRequest(run_key=run_key, asset_selection=[KEY], tags=tags)
 

@@ -2,23 +2,22 @@
 
 import multiprocessing
 import os
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from ingest_platform.orchestration.specs import entity_of
-from ingest_platform.orchestration.wording import first_lines
+from ingest_platform.orchestration.keys import Owners
 from ingest_platform.project import Project
 
 RANGE_START, RANGE_END = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 ENTITY_TAG = "ingest/entity"
 """dagster.yaml lets one run at a time have each value of this tag."""
+UNDO_JOBS = ("revert", "replay")
 SILENT_SECONDS = 60
 _Status = dg.DagsterRunStatus
 _LAUNCHED = [_Status.STARTING, _Status.STARTED, _Status.CANCELING]
@@ -32,26 +31,21 @@ def is_by_person(run: dg.DagsterRun) -> bool:
     return not automatic or run.parent_run_id is not None
 
 
-def entities_of_this_process() -> set[str] | None:
-    """In a run's own process, a few entities among which is the run's. None when any may be needed."""
+def actor(run: dg.DagsterRun) -> str:
+    return f"Dagster run {run.run_id}"
+
+
+def assets_of_this_process() -> set[dg.AssetKey] | None:
+    """In a run's own process, a few assets among which are the run's. None when any may be needed."""
     if not (multiprocessing.parent_process() and os.environ.get("DAGSTER_HOME")):
         return None
     # Dagster does not tell definitions which run they are loaded for, but it is one of those launched.
     with dg.DagsterInstance.get() as instance:
         launched = instance.get_runs(dg.RunsFilter(statuses=_LAUNCHED))
-    if not launched or not all(run.asset_selection for run in launched):
+    if not launched or not all(run.asset_selection or run.job_name in UNDO_JOBS for run in launched):
         return None
-    keys = [key for run in launched for key in run.asset_selection or ()]
-    keys += [check.asset_key for run in launched for check in run.asset_check_selection or ()]
-    return set(map(entity_of, keys))
-
-
-def failure(context: dg.AssetExecutionContext, problems: list[str]) -> dg.Failure:
-    """Fails the step for reasons that a person can act on."""
-    if multiprocessing.parent_process() and len(context.job_def.nodes) == 1:
-        # Dagster would bury them under its own stack. This process has no other step, and ends with the run.
-        sys.tracebacklimit = 0
-    return dg.Failure("\n\n".join(first_lines(problems)), allow_retries=False)
+    keys = {key for run in launched for key in run.asset_selection or ()}
+    return keys | {check.asset_key for run in launched for check in run.asset_check_selection or ()}
 
 
 @contextmanager
@@ -65,15 +59,20 @@ def sign_of_life(project: Project, run_id: str) -> Iterator[None]:
         path.unlink(missing_ok=True)
 
 
+def unfinished(instance: dg.DagsterInstance) -> Sequence[dg.DagsterRun]:
+    return instance.get_runs(dg.RunsFilter(statuses=[_Status.NOT_STARTED, _Status.QUEUED, *_LAUNCHED]))
+
+
 def live_runs(
-    instance: dg.DagsterInstance, project: Project, ours: Collection[str]
+    instance: dg.DagsterInstance, project: Project, owners: Owners
 ) -> dict[str, list[dg.DagsterRun]]:
-    """Unfinished runs by entity. One that has died unnoticed is marked as failed, and left out."""
+    """Unfinished runs by owner. One that has died unnoticed is marked as failed, and left out."""
     found = defaultdict(list)
-    for run in instance.get_runs(dg.RunsFilter(statuses=[_Status.NOT_STARTED, _Status.QUEUED, *_LAUNCHED])):
-        names = {entity_of(key) for key in run.asset_selection or ()}
+    for run in unfinished(instance):
+        names = {owners.get(key, "") for key in run.asset_selection or ()}
         # A run with a step of someone else's can be silent without being dead.
-        if names and all(name in ours for name in names) and _has_died(instance, project, run):
+        is_ours = "" not in names if names else run.job_name in UNDO_JOBS
+        if is_ours and _has_died(instance, project, run):
             instance.report_run_failed(run, "The run's process is gone. The sensor takes up what it left.")
             _lock_path(project, run.run_id).unlink(missing_ok=True)
             continue

@@ -8,12 +8,15 @@ from pathlib import Path
 import dagster as dg
 
 from ingest_platform.errors import IngestError, some
-from ingest_platform.ledger import operations
+from ingest_platform.ledger import batches, operations
 from ingest_platform.orchestration import ledger_view, runs
 from ingest_platform.orchestration.cursor import Behind, Cursor
-from ingest_platform.orchestration.declared import read_declared
-from ingest_platform.orchestration.landing_asset import LANDING, Notes, landing_request
+from ingest_platform.orchestration.declared import edit_stamp, read_declared
+from ingest_platform.orchestration.downstream import Downstream
+from ingest_platform.orchestration.keys import LANDING, Owners
+from ingest_platform.orchestration.landing_asset import Notes, landing_request
 from ingest_platform.orchestration.showing import Showing
+from ingest_platform.orchestration.wording import first_lines
 from ingest_platform.project import Project
 from ingest_platform.report import Report
 
@@ -23,17 +26,18 @@ INTAKE_SECONDS = 10
 INTAKE_BYTES = 256 << 20
 SHOWING_SECONDS = 3
 MOST_RUNS = 20
+MOST_ALTERED = 100
 # Starting a run takes longer than loading this much.
 SMALL_OPERATIONS = 20
 SMALL_BYTES = 8 << 20
 
 
-def landing_sensor(root: Path, defined: frozenset[str]) -> dg.SensorDefinition:
-    """`defined` are the entities that have assets. The YAML may have changed since."""
+def landing_sensor(root: Path, owners: Owners) -> dg.SensorDefinition:
+    """`owners` has the assets that Dagster knows. The project may have changed since."""
 
     @dg.sensor(
         name=SENSOR,
-        description="Takes in what lands, loads it, and shows here what the command line has loaded.",
+        description="Takes in what lands, loads it, runs models and exports, and shows what commands did.",
         asset_selection=dg.AssetSelection.all(),
         # The daemon looks every 5 s. An interval of 5 would skip each look that comes a moment early.
         minimum_interval_seconds=1,
@@ -43,7 +47,7 @@ def landing_sensor(root: Path, defined: frozenset[str]) -> dg.SensorDefinition:
         cursor = Cursor.parse(context.cursor)
         try:
             with ledger_view.open_project(root, patient=False) as project:
-                return _Tick(context, project, defined, cursor).result()
+                return _Tick(context, project, owners, cursor).result()
         except IngestError as fault:
             notes = Notes([f"Error: {fault}"], [], [])
             _publish(context, cursor, notes)
@@ -54,9 +58,12 @@ def landing_sensor(root: Path, defined: frozenset[str]) -> dg.SensorDefinition:
 
 class _Tick:
     def __init__(
-        self, context: dg.SensorEvaluationContext, project: Project, defined: frozenset[str], cursor: Cursor
+        self, context: dg.SensorEvaluationContext, project: Project, owners: Owners, cursor: Cursor
     ) -> None:
-        self._context, self._project, self._defined, self._cursor = context, project, defined, cursor
+        self._context, self._project, self._owners, self._cursor = context, project, owners, cursor
+        self._defined = set(owners.values())
+        # Stamped first, so that an edit during the tick is seen by the next.
+        self._edits = _digest(edit_stamp(project.root))
         self._declared = read_declared(project.root)
         self._own: dict[str, set[int]] = defaultdict(set)
         self._requests: list[dg.RunRequest] = []
@@ -65,11 +72,13 @@ class _Tick:
     def result(self) -> dg.SensorResult:
         deferred = self._take_in()
         self._load_small()
-        live = runs.live_runs(self._context.instance, self._project, {LANDING, *self._defined})
-        self._note_changes()
+        live = runs.live_runs(self._context.instance, self._project, self._owners)
+        changed = self._note_changes()
+        self._note_edits()
         if LANDING not in live:
             self._hand_over(deferred)
         self._show(live)
+        self._follow(changed, live)
         if not self._requests:
             message = "\n".join(self._lines) or "Nothing new has landed."
             return dg.SensorResult(skip_reason=message, cursor=self._cursor.text())
@@ -120,33 +129,45 @@ class _Tick:
         with self._project.ledger.reading() as db:
             return [name for name in operations.entities_with_work(db) if name in self._declared.entities]
 
-    def _note_changes(self) -> None:
+    def _note_changes(self) -> list[str]:
+        """Returns the entities with a batch that has changed since the last tick."""
         cursor = self._cursor
-        changed, last = ledger_view.changed_entities(self._project, cursor.revision)
-        if last < cursor.revision:
-            # The ledger was replaced by an older copy, or by a new one.
-            cursor.revision, cursor.behind = 0, {}
-            changed, last = ledger_view.changed_entities(self._project, 0)
+        with self._project.ledger.reading() as db:
+            if (last := batches.last_revision(db)) < cursor.revision:
+                # The ledger was replaced by an older copy, or by a new one.
+                cursor.revision, cursor.behind = 0, {}
+            changed = batches.changed_entities(db, cursor.revision)
         for name in (*changed, *self._with_work()):
             # Any other name is a sender's mistake, which the landing asset shows.
             if "." in name:
                 cursor.behind.setdefault(name, Behind(revision=cursor.revision))
         cursor.revision = last
+        return changed
+
+    def _note_edits(self) -> None:
+        cursor, entities = self._cursor, self._declared.entities
+        names = [name for name in cursor.to_alter if name in entities]
+        if cursor.edits != self._edits:
+            cursor.edits, cursor.landing.asked_at, names = self._edits, 0, list(entities)
+        cursor.to_alter = ledger_view.tables_behind(self._project, (entities[name] for name in names))
+        for name in set(names).difference(cursor.to_alter):
+            # Derived tables can be built anew with no change to any batch.
+            if entities[name].derived:
+                cursor.behind.setdefault(name, Behind(revision=cursor.revision))
 
     def _hand_over(self, deferred: bool) -> None:
         """Request a run for the work that no entity's assets can do."""
         project, tries, work = self._project, self._cursor.landing, self._cursor.revision
         new = [name for name in self._with_work() if name not in self._defined]
         new = [name for name in new if ledger_view.due_work(project, self._declared.entities[name])[0]]
-        new = [name for name in new if not ledger_view.is_locked(project, name)]
+        new += self._cursor.to_alter[:MOST_ALTERED]
+        new = [name for name in dict.fromkeys(new) if not ledger_view.is_locked(project, name)]
         if (deferred or new) and not tries.pause_left(work):
             run_key = f"{LANDING} revision {work} attempt {tries.count(work)}"
             self._requests.append(landing_request(run_key, new))
 
     def _show(self, live: dict[str, list[dg.DagsterRun]]) -> None:
         behind, deadline = self._cursor.behind, time.monotonic() + SHOWING_SECONDS
-        if new := self._declared.entities.keys() - self._defined:
-            self._lines.append(f"Reload the definitions to see {some(sorted(new))}. Loads go on meanwhile.")
         for name in sorted(behind, key=lambda name: name not in self._own):
             if name not in self._defined or name not in self._declared.entities:
                 continue
@@ -154,16 +175,47 @@ class _Tick:
             if time.monotonic() > deadline and not (name in self._own and room > 0):
                 break
             state, entity = behind.pop(name), self._declared.entities[name]
-            showing = Showing(self._context.instance, self._project, entity, state, live.get(name, []))
+            showing = Showing(
+                self._context.instance, self._project, entity, state, live.get(name, []), self._owners
+            )
             self._requests += showing.advance(self._own.get(name, ()), deadline, room)
             self._lines += [showing.note] if showing.note else []
             if not showing.up_to_date:
                 # Put last, so that each entity gets its turn when time is short.
                 behind[name] = state
 
+    def _follow(self, changed: list[str], live: dict[str, list[dg.DagsterRun]]) -> None:
+        """Models and exports wait for a tick in which their entities are quiet."""
+        declared, config = self._declared, self._declared.config
+        new = sorted(declared.entities.keys() - self._defined)
+        if config and declared.models is not None and (declared.models or config.settings.exports):
+            busy = set(changed)
+            for name in self._with_work():
+                # A queue that a fault holds up is no burst.
+                if any(
+                    not each.error for each in ledger_view.due_work(self._project, declared.entities[name])[0]
+                ):
+                    busy.add(name)
+            if LANDING in live:
+                busy.update(declared.entities)
+            downstream = Downstream(self._context.instance, self._project, self._owners, self._cursor, busy)
+            try:
+                downstream.advance(config, bool(declared.models), live)
+            except IngestError as fault:
+                self._lines.append(f"Error: {fault}")
+            self._requests += downstream.requests
+            self._lines += first_lines(downstream.lines)
+            new += downstream.undefined
+        if new:
+            self._lines.append(f"Reload the definitions to see {some(new)}. Loads go on meanwhile.")
+
+
+def _digest(state: object) -> str:
+    return hashlib.sha256(ascii(state).encode()).hexdigest()[:16]
+
 
 def _publish(context: dg.SensorEvaluationContext, cursor: Cursor, notes: Notes) -> None:
-    digest = hashlib.sha256(ascii(notes).encode()).hexdigest()[:16]
+    digest = _digest(notes)
     if digest != cursor.notes:
         context.instance.report_runless_asset_event(notes.materialization())
         context.instance.report_runless_asset_event(notes.check())

@@ -16,6 +16,7 @@ import yaml
 from ingest_platform.errors import UsageError
 from ingest_platform.orchestration.webserver import HOST, LOCATION
 
+HOME = "data/dagster"
 LOG = "dagster.log"
 _LINGER_SECONDS = 2
 

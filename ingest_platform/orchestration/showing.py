@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Collection, Sequence
-from functools import cached_property
 
 import dagster as dg
 
 from ingest_platform.config import Entity
-from ingest_platform.ledger import Batch
-from ingest_platform.orchestration import events, ledger_view, partitions, runs, specs
+from ingest_platform.ledger import Batch, batches
+from ingest_platform.orchestration import checks, ledger_view, partitions, runs
 from ingest_platform.orchestration.cursor import Behind
+from ingest_platform.orchestration.derived_assets import report_derived
+from ingest_platform.orchestration.events import DONE, Events
+from ingest_platform.orchestration.keys import Owners, partitioned_keys
 from ingest_platform.orchestration.ledger_view import UNFINISHED
+from ingest_platform.orchestration.shown import last_shown
 from ingest_platform.project import Project
 
 _WITHDRAWN = ("aborted", "reverted")
@@ -24,10 +27,13 @@ class Showing:
         entity: Entity,
         behind: Behind,
         live: Sequence[dg.DagsterRun],
+        owners: Owners,
     ) -> None:
         self._instance, self._project, self._entity = instance, project, entity
         self._behind, self._live = behind, live
         self._keys = partitions.Partitions(instance, entity.id, live)
+        self._assets = [key for key in partitioned_keys(entity) if key in owners]
+        self._events, self._reported = Events(project, entity), list[Batch]()
         self._check_is_stale = False
         self.up_to_date = False
         self.note: str | None = None
@@ -35,14 +41,17 @@ class Showing:
     def advance(self, own: Collection[int], deadline: float, most_runs: int) -> list[dg.RunRequest]:
         """`own` are the batches that this tick took in or loaded. A run reports those."""
         project, name, most = self._project, self._entity.id, partitions.MOST_KEYS
-        failed = ledger_view.with_status(project, name, ["failed"])[-most:]
-        queued = ledger_view.with_status(project, name, UNFINISHED)[-most:]
-        recent = ledger_view.changed_batches(project, name, self._behind.revision, most)
-        found = ledger_view.get_batches(project, name, {*failed, *queued, *recent, *own})
+        with project.ledger.reading() as db:
+            failed = batches.with_status(db, name, ["failed"])[-most:]
+            queued = batches.with_status(db, name, UNFINISHED)[-most:]
+            recent = batches.changed_last(db, name, self._behind.revision, most)
+            found = batches.get(db, name, {*failed, *queued, *recent, *own})
+            pruned_until = batches.partitions_pruned_until(db)
         found = [b for b in found if b.revision > self._behind.revision or b.status in UNFINISHED]
         # A snapshot touches all earlier batches, and must not bring back the keys that were pruned.
         old = {b.batch for b in found if b.status == "superseded" and b.batch not in own}
-        self._keys.add({b.batch for b in found if b.status not in _WITHDRAWN} - old, if_room=old)
+        unpruned = [b.batch for b in found if b.batch in old and b.updated > pruned_until]
+        self._keys.add({b.batch for b in found if b.status not in _WITHDRAWN} - old, if_room=unpruned)
 
         unfinished = [batch for batch in found if batch.status in UNFINISHED]
         ended = [batch for batch in found if batch.status not in UNFINISHED and batch.batch in self._keys]
@@ -59,19 +68,22 @@ class Showing:
             to_load = [batch for batch in unfinished if batch.batch in due]
         requests = self._request(fresh, to_load, to_tell, most_runs)
         if self._check_is_stale and all(request.asset_check_keys == [] for request in requests):
-            self._instance.report_runless_asset_event(events.failed_batches_check(project, self._entity))
+            for check in checks.evaluate(project, self._entity, self._reported, self._events.rejects):
+                self._instance.report_runless_asset_event(check)
 
         open_ = [*fresh, *unshown, *(batch for batch in ended if self._keys.in_live_run(batch.batch))]
         newest = max((batch.revision for batch in found), default=self._behind.revision)
         self._behind.revision = min((batch.revision - 1 for batch in open_), default=newest)
-        self.up_to_date = not (open_ or unfinished)
+        # A run reports the derived tables when it has loaded.
+        counted = not (requests or self._live) and report_derived(self._instance, project, self._entity)
+        self.up_to_date = not (open_ or unfinished) and (counted or not self._entity.derived)
         self._keys.prune(spared=[*failed, *(batch.batch for batch in (*open_, *unfinished))])
         return requests
 
     def _show(self, changed: list[Batch], deadline: float) -> list[Batch]:
         """Report what needs no run, and return what is still not shown."""
-        shown = events.last_shown(self._instance, self._entity, [batch.batch for batch in changed])
-        unshown = []
+        shown = last_shown(self._instance, self._entity, [batch.batch for batch in changed])
+        unshown, reverted = [], []
         for batch in sorted(changed, key=lambda batch: batch.revision):
             last = shown.get(batch.batch)
             if last and last.tells(batch) and batch.status not in _WITHDRAWN:
@@ -80,23 +92,24 @@ class Showing:
                 unshown.append(batch)
             elif batch.status in _WITHDRAWN:
                 self._keys.remove(batch.batch)
+                reverted += [batch] * (batch.status == "reverted")
                 self._check_is_stale = True
             else:
-                self._report(batch, was_green=last is not None and last.status in events.DONE)
+                self._report(batch, was_green=last is not None and last.status in DONE)
+        for event in self._events.reverts(reverted) if reverted else ():
+            self._instance.report_runless_asset_event(event)
         return unshown
 
     def _report(self, batch: Batch, was_green: bool) -> None:
-        report, entity = self._instance.report_runless_asset_event, self._entity
+        report, events = self._instance.report_runless_asset_event, self._events
         if was_green and batch.status == "superseded":
-            report(events.stage_observation(entity, batch))
+            report(events.observation(batch))
         else:
-            report(events.source_materialization(entity, batch))
-            report(events.stage_materialization(entity, batch, self._table_rows))
+            # The stage partition goes last, because it marks the batch as shown.
+            for event in (events.source(batch), *events.views(batch), events.stage(batch)):
+                report(event)
+            self._reported.append(batch)
             self._check_is_stale = True
-
-    @cached_property
-    def _table_rows(self) -> int | None:
-        return ledger_view.table_rows(self._project.root, self._entity)
 
     def _request(
         self, fresh: list[Batch], to_load: list[Batch], to_tell: list[Batch], most: int
@@ -116,7 +129,7 @@ class Showing:
             dg.RunRequest(
                 # A key is spent even when its run fails.
                 run_key=f"{entity.id} {ids[0]}..{ids[-1]} operation {work} attempt {attempt}",
-                asset_selection=[specs.source_key(entity), specs.stage_key(entity)],
+                asset_selection=self._assets,
                 asset_check_keys=[] if only_told.issuperset(ids) else None,
                 tags={runs.RANGE_START: str(ids[0]), runs.RANGE_END: str(ids[-1])}
                 | {runs.ENTITY_TAG: entity.id},

@@ -1,45 +1,27 @@
-"""The names and static metadata of an entity's assets."""
+"""The static metadata of an entity's assets."""
+
+from collections.abc import Mapping
+from functools import lru_cache
 
 import dagster as dg
 
-from ingest_platform.config import Entity
-from ingest_platform.targets.stage import LINEAGE
+from ingest_platform.config import Column, DataType, Entity, Layout
+from ingest_platform.orchestration.keys import source_key, stage_key
+from ingest_platform.targets.stage import LINEAGE, table_of, validity_columns
 
-CHECK = "no_failed_batches"
-# No entity's name has a hyphen, so no stage asset can take a source asset's key.
-_SOURCE_SUFFIX = "-files"
 _LINEAGE_COLUMNS = [
     dg.TableColumn(name, str(kind), constraints=dg.TableColumnConstraints(nullable=False))
     for name, kind in LINEAGE.items()
 ]
-_CONSTRAINTS = {nullable: dg.TableColumnConstraints(nullable=nullable) for nullable in (True, False)}
+_RULES = ("max_length", "validate", "calculated", "default", "protect")
+_DERIVED = {"current": "The latest row of each key", "history": "Every version of each key"}
 
 
-def stage_key(entity: Entity) -> dg.AssetKey:
-    return dg.AssetKey([entity.system, entity.name])
-
-
-def source_key(entity: Entity) -> dg.AssetKey:
-    return dg.AssetKey([entity.system, entity.name + _SOURCE_SUFFIX])
-
-
-def entity_of(key: dg.AssetKey) -> str:
-    """The id of the entity that would have this source or stage asset."""
-    return ".".join(key.path).removesuffix(_SOURCE_SUFFIX)
-
-
-def step_name(entity: Entity) -> str:
-    name = f"{entity.system}__{entity.name}"
-    # a.b__c and a__b.c would otherwise share a name.
-    return f"_{len(entity.system)}_{name}" if "__" in entity.name else name
-
-
-def asset_specs(entity: Entity, target: str) -> list[dg.AssetSpec]:
-    """Skippable, so that a run can report each partition by itself and give no output for the range."""
+def partitioned_specs(entity: Entity, target: str) -> list[dg.AssetSpec]:
+    """The source, the stage table and any views."""
     partitions = dg.DynamicPartitionsDefinition(name=entity.id)
-    owners = [entity.owner] if entity.owner else None
-    source = source_key(entity)
-    return [
+    source, owners = source_key(entity), [entity.owner] if entity.owner else None
+    specs = [
         dg.AssetSpec(
             source,
             description=f"The files of each batch of {entity.id}, archived and verified.",
@@ -48,39 +30,83 @@ def asset_specs(entity: Entity, target: str) -> list[dg.AssetSpec]:
             group_name=entity.system,
             owners=owners,
             partitions_def=partitions,
-            skippable=True,
-        ),
+        )
+    ]
+    for view, layout in entity.layouts.items():
+        metadata = _table_metadata(entity, view, layout, {}) | {"load": entity.load}
+        if view:
+            description = entity.views[view].description or f"The view {view} of each workbook."
+        else:
+            description = entity.description or f"The stage table {entity.id}."
+        if not entity.views or view:
+            metadata["dagster/column_lineage"] = _lineage(layout, source)
+        specs.append(
+            dg.AssetSpec(
+                stage_key(entity, view),
+                deps=[stage_key(entity) if view else source],
+                description=description,
+                kinds={target},
+                metadata=metadata,
+                group_name=entity.system,
+                owners=owners,
+                partitions_def=partitions,
+            )
+        )
+    return specs
+
+
+def derived_specs(entity: Entity, target: str) -> list[dg.AssetSpec]:
+    """Not partitioned: any batch can change any of their rows."""
+    stage = stage_key(entity)
+    lineage = dg.TableColumnLineage({name: [dg.TableColumnDep(stage, name)] for name in entity.columns})
+    return [
         dg.AssetSpec(
-            stage_key(entity),
-            deps=[source],
-            description=entity.description or f"The stage table {entity.id}.",
+            stage_key(entity, ending),
+            deps=[stage],
+            description=f"{_DERIVED[ending]} ({', '.join(entity.key)}). It commits with {entity.id}.",
             kinds={target},
-            metadata=_table_metadata(entity, source),
+            metadata=_table_metadata(
+                entity, ending, entity, validity_columns(entity) if ending == "history" else {}
+            )
+            | {"dagster/column_lineage": lineage},
             group_name=entity.system,
-            owners=owners,
-            partitions_def=partitions,
-            skippable=True,
-        ),
+            owners=[entity.owner] if entity.owner else None,
+        )
+        for ending in entity.derived
     ]
 
 
-def check_spec(entity: Entity) -> dg.AssetCheckSpec:
-    description = "Fails, with the reasons, for as long as any batch of the entity is failed."
-    return dg.AssetCheckSpec(CHECK, asset=stage_key(entity), description=description)
-
-
-def _table_metadata(entity: Entity, source: dg.AssetKey) -> dict[str, object]:
+def _table_metadata(
+    entity: Entity, ending: str, layout: Layout, more: Mapping[str, DataType]
+) -> dict[str, object]:
     columns = [
-        dg.TableColumn(name, str(column.type), column.description, _CONSTRAINTS[column.nullable])
-        for name, column in entity.columns.items()
+        dg.TableColumn(
+            name, str(column.stored_type), column.description, _constraints(column, name in entity.key)
+        )
+        for name, column in layout.columns.items()
     ]
-    lineage = {
-        name: [dg.TableColumnDep(source, field) for field in dict.fromkeys(column.source or [name])]
-        for name, column in entity.columns.items()
-    }
+    added = [dg.TableColumn(name, str(kind)) for name, kind in more.items()]
     return {
-        "dagster/table_name": entity.id,
-        "dagster/column_schema": dg.TableSchema([*columns, *_LINEAGE_COLUMNS]),
-        "dagster/column_lineage": dg.TableColumnLineage(lineage),
-        "load": entity.load,
+        "dagster/table_name": str(table_of(entity, ending)),
+        "dagster/column_schema": dg.TableSchema([*columns, *_LINEAGE_COLUMNS, *added]),
     }
+
+
+@lru_cache(maxsize=1024)
+def _constraints(column: Column, is_key: bool) -> dg.TableColumnConstraints:
+    rules = {rule: getattr(column, rule) for rule in _RULES}
+    if column.protect:
+        # The default is one of the column's clear values.
+        rules |= {"default": None, "read as": column.type}
+    other = ["key"] * is_key + [f"{rule}: {value}" for rule, value in rules.items() if value is not None]
+    return dg.TableColumnConstraints(nullable=column.nullable, other=other)
+
+
+def _lineage(layout: Layout, source: dg.AssetKey) -> dg.TableColumnLineage:
+    return dg.TableColumnLineage(
+        {
+            name: [dg.TableColumnDep(source, field) for field in dict.fromkeys(column.source or [name])]
+            for name, column in layout.columns.items()
+            if column.calculated is None
+        }
+    )

@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ingest_platform.errors import IngestError, Unavailable, UsageError
-from ingest_platform.orchestration.declared import read_declared, yaml_stamp
-from ingest_platform.orchestration.services import LOG, check_port, prepare_home, services
+from ingest_platform.orchestration.declared import edit_stamp, read_declared
+from ingest_platform.orchestration.services import HOME, LOG, check_port, prepare_home, services
 from ingest_platform.orchestration.terminal import BatchNews, say
 from ingest_platform.orchestration.webserver import Webserver
 from ingest_platform.project import Project
@@ -26,7 +26,7 @@ def up(root: Path, port: int) -> None:
     if os.name != "posix":
         raise UsageError("`ingest up` needs Linux or macOS. Use WSL, or `ingest run` on a schedule.")
     project, webserver = Project(root), Webserver(port)
-    home = project.root / "data" / "dagster"
+    home = project.root / HOME
     with _only_one(project, webserver.address), suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(_interrupted_once())
         check_port(port)
@@ -41,7 +41,7 @@ def up(root: Path, port: int) -> None:
 class _Watch:
     def __init__(self, project: Project, webserver: Webserver, log: Path) -> None:
         self._project, self._webserver, self._log = project, webserver, log
-        self._news, self._stamp = BatchNews(project.ledger), yaml_stamp(project.root)
+        self._news, self._stamp = BatchNews(project.ledger), edit_stamp(project.root)
         self._notes: list[str] = []
         self._notes_due = time.monotonic() + _NOTES_SECONDS
 
@@ -57,7 +57,7 @@ class _Watch:
             with suppress(IngestError):
                 for line in self._news.lines():
                     say(line)
-            self._follow_yaml()
+            self._follow_edits()
             self._tell_notes()
             self._pause(process)
 
@@ -66,10 +66,10 @@ class _Watch:
         if process.poll() is not None:
             raise Unavailable(f"Dagster has stopped by itself. {self._log} says why.")
 
-    def _follow_yaml(self) -> None:
-        """While the YAML is wrong the UI keeps its last graph, and the sensor's notes give the fault."""
+    def _follow_edits(self) -> None:
+        """While a file is wrong the UI keeps its last graph, and the sensor's notes give the fault."""
         root = self._project.root
-        if (stamp := yaml_stamp(root)) == self._stamp:
+        if (stamp := edit_stamp(root)) == self._stamp:
             return
         self._stamp = stamp
         with suppress(UsageError):

@@ -28,9 +28,11 @@ def create_project(root: Path, demo: bool) -> None:
     refresh_schemas(root)
     if not (root / ".gitignore").exists():
         (root / ".gitignore").write_text("\n".join(_IGNORED) + "\n", encoding="utf-8")
+    settings = _SETTINGS
     if demo:
-        from ingest_platform.scaffold.demo import write_demo
+        from ingest_platform.scaffold.demo import DEMO_SETTINGS, write_demo
 
         write_demo(root, SOURCE_HEADER)
+        settings += DEMO_SETTINGS
     # Written last: it is what makes the folder a project.
-    (root / SETTINGS_FILE).write_text(_SETTINGS, encoding="utf-8")
+    (root / SETTINGS_FILE).write_text(settings, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The sample project: two systems, every way in, and one bad batch. Its data is the same each time."""
+"""The sample project: every way in, one bad batch, models and an export. Its data is the same each time."""
 
 import gzip
 import json
@@ -10,7 +10,13 @@ from random import Random
 
 from ingest_platform.scaffold import demo_rows
 from ingest_platform.scaffold.demo_rows import Row
+from ingest_platform.scaffold.journal import write_journal
 
+DEMO_SETTINGS = """
+# Every table and view of the schema dbo, as CSV files, after each burst of batches.
+exports:
+  dw: {schemas: [dbo], to: exports/dw}
+"""
 _DAYS = [datetime(2025, 3, 3) + timedelta(days=n) for n in range(6)]
 _BAD_DAY, _BAD_ROW = _DAYS[3], 17
 
@@ -19,6 +25,9 @@ def write_demo(root: Path, source_header: str) -> None:
     texts = files(__package__).joinpath("demo_files")
     for name in ("taxidata.yaml", "shop.yaml"):
         _write(root / "sources" / name, source_header + texts.joinpath(name).read_text(encoding="utf-8"))
+    for model in texts.joinpath("dbo").iterdir():
+        _write(root / "models" / "dbo" / model.name, model.read_text(encoding="utf-8"))
+    write_journal(root, source_header)
     _write(root / "README.md", texts.joinpath("README.md").read_text(encoding="utf-8"))
 
     random, landing = Random(2025), root / "landing"
@@ -28,6 +37,8 @@ def write_demo(root: Path, source_header: str) -> None:
         _drop_shop_files(landing / "shop", random, batch, day)
     _send_trips(root / "next", random, len(_DAYS), next_day)
     _send_look_ups(landing)
+    for number, day in enumerate(days[::2]):
+        _write(landing / f"shop/products/{day:%Y/%m/%d}/products.csv", _csv(demo_rows.products(number)))
 
 
 def _send_trips(landing: Path, random: Random, batch: int, day: datetime) -> None:

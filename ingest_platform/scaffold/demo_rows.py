@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from decimal import Decimal
 from random import Random
 
 Row = tuple[object, ...]
@@ -60,6 +61,13 @@ def orders(random: Random, day: datetime, first_id: int) -> Iterator[Row]:
         at, channel = day + timedelta(seconds=second), random.choice(("web", "web", "store"))
         for sku in random.sample(list(_PRICES), random.choice((1, 1, 2, 3))):
             yield order_id, f"{at.isoformat()}+02:00", sku, random.choice((1, 1, 2, 4)), _PRICES[sku], channel
+
+
+def products(delivery: int) -> Iterator[Row]:
+    """The first delivery has them all, and each later one raises the prices of a few."""
+    yield "sku", "category", "list_price"
+    for sku in list(_PRICES)[delivery :: 1 + 3 * bool(delivery)]:
+        yield sku, sku.partition("-")[0].title(), Decimal(_PRICES[sku]) + delivery
 
 
 def stock(random: Random, day: datetime) -> Iterator[Row]:

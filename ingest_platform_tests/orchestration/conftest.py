@@ -7,12 +7,13 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
 
 from ingest_platform import Project, UsageError
-from ingest_platform.orchestration import build_definitions
+from ingest_platform.orchestration import build_definitions, cursor
 from ingest_platform.orchestration.sensor import SENSOR
 from ingest_platform.orchestration.services import prepare_home
 from ingest_platform.orchestration.webserver import Webserver
@@ -46,6 +47,33 @@ class Rig:
             results += map(self.execute, requests)
             assert len(results) < 20
         return results
+
+    def rest(self):
+        """Settle, also through the quiet ticks that models and exports wait for."""
+        results = self.settle()
+        while more := self.settle():
+            results += more
+        return results
+
+    def click(self, *assets):
+        """A person materializes unpartitioned assets."""
+        return self.execute(dg.RunRequest(asset_selection=list(map(dg.AssetKey, assets))))
+
+    def job(self, name, **config):
+        job = self.repository.get_job(name)
+        return job.execute_in_process(config, instance=self.instance, raise_on_error=False)
+
+    def told(self, asset, name="dagster/row_count"):
+        """This metadata of each of the asset's materializations."""
+        return [record.asset_materialization.metadata[name].value for record in self.materializations(asset)]
+
+    def log(self, result):
+        return "\n".join(event.user_message for event in self.instance.all_logs(result.run_id))
+
+    def parents(self, asset):
+        return {
+            key.to_user_string() for key in self.repository.asset_graph.get(dg.AssetKey(asset)).parent_keys
+        }
 
     def execute(self, request):
         return self._job(request).execute_in_process(
@@ -108,9 +136,10 @@ class Rig:
         last = max((r for fetch in fetches for r in fetch(wanted, 1).records), key=lambda r: r.storage_id)
         return {name: value.value for name, value in last.asset_event.metadata.items()}
 
-    def checks(self, asset=STAGE):
+    def checks(self, asset=STAGE, name=None):
         """The asset's check results, newest first."""
-        [key] = self.repository.asset_graph.get(dg.AssetKey(asset)).check_keys
+        name = name or ("no_failed_batches" if asset == STAGE else "nothing_left_out")
+        key = dg.AssetCheckKey(dg.AssetKey(asset), name)
         history = self.instance.event_log_storage.get_asset_check_execution_history(key, 100)
         return [record.evaluation for record in history if record.status.value != "PLANNED"]
 
@@ -119,8 +148,8 @@ class Rig:
 def new_rig(site, tmp_path):
     rigs = []
 
-    def create():
-        rigs.append(Rig(site, tmp_path / f"home-{len(rigs)}"))
+    def create(home=None):
+        rigs.append(Rig(site, home or tmp_path / f"home-{len(rigs)}"))
         return rigs[-1]
 
     yield create
@@ -131,6 +160,14 @@ def new_rig(site, tmp_path):
 @pytest.fixture
 def rig(new_rig):
     return new_rig()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The sensor's back-off sees `clock.now`."""
+    clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
+    monkeypatch.setattr(cursor, "time", clock)
+    return clock
 
 
 @pytest.fixture
@@ -194,6 +231,12 @@ class Server:
         stats = "... on AssetNode { partitionStats { numMaterialized numFailed numMaterializing } }"
         found = self.ask(f"{{ assetNodeOrError(assetKey: {{path: {json.dumps(asset)}}}) {{ {stats} }} }}")
         return tuple((found["assetNodeOrError"].get("partitionStats") or {}).values())
+
+    def versions(self, *asset):
+        """How often it was materialized."""
+        events = "... on Asset { assetMaterializations(limit: 100) { timestamp } }"
+        found = self.ask(f"{{ assetOrError(assetKey: {{path: {json.dumps(asset)}}}) {{ {events} }} }}")
+        return len(found["assetOrError"].get("assetMaterializations", []))
 
     def descendants(self):
         parents = {pid: parent for pid, parent, _ in self._processes()}

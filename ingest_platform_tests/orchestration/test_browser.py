@@ -1,8 +1,12 @@
+import json
 import os
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from ingest_platform import Project
 
 pytestmark = pytest.mark.browser
 
@@ -44,10 +48,31 @@ def materialize(page, server, keys):
     return run["tags"]
 
 
-def test_materializing_a_partition_and_backfilling_a_range_double_no_row(page, demo, serve):
+def launch(page, server, job, **config):
+    """Returns the run's id."""
+    page.goto(f"{server.webserver.address}/locations/ingest/jobs/{job}/playground")
+    page.locator(".CodeMirror").first.click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text(json.dumps(config))
+    page.get_by_role("button", name="Launch Run").click()
+    page.wait_for_url("**/runs/*")
+    return page.url.partition("?")[0].rpartition("/")[2]
+
+
+def listed(server, *arguments):
+    command = [server.command[0], *arguments, "--json"]
+    return json.loads(subprocess.check_output(command, cwd=server.root))
+
+
+def test_materializing_backfilling_and_reverting_in_the_ui(page, demo, serve):
     server = serve(demo)
     server.says("The UI is at")
-    server.until(lambda: [run["status"] in ("SUCCESS", "FAILURE") for run in server.runs()] == [True] * 5)
+    server.until(lambda: server.versions("export-dw"))
+    server.until(lambda: all(run["status"] in ("SUCCESS", "FAILURE") for run in server.runs()))
+    # One run for each of the seven entities, one for the models and one for the export.
+    assert sorted(run["status"] for run in server.runs()) == ["FAILURE"] + ["SUCCESS"] * 8
+    assert server.versions("dbo", "sales") == server.versions("shop", "products_history") == 1
+    assert server.partitions("finance", Project(demo).config.entity("finance.journal").tables[1]) == (3, 0, 0)
     rows = server.value(ROWS)
     assert rows.count("(") > 4000
 
@@ -62,3 +87,14 @@ def test_materializing_a_partition_and_backfilling_a_range_double_no_row(page, d
     page.goto(f"{server.webserver.address}/assets/shop/orders?view=partitions&partition=1741219200000")
     page.get_by_text("View logs").click()
     expect(page.get_by_text("column quantity, value 'two'").first).to_be_visible(timeout=60_000)
+
+    run = launch(page, server, "revert", entity="taxidata.trips", batch=5, reason="sent twice")
+    expect(page.get_by_text("taxidata.trips batch 5 reverted").first).to_be_visible(timeout=60_000)
+    assert listed(server, "batches", "taxidata.trips")[-1]["status"] == "reverted"
+    last = listed(server, "operations", "taxidata.trips")[-1]
+    assert (last["kind"], last["actor"], last["reason"]) == ("revert", f"Dagster run {run}", "sent twice")
+
+    subprocess.run([server.command[0], "revert", "taxidata.trips", "4"], cwd=demo, check=True)
+    server.until(lambda: server.partitions("taxidata", "trips") == (3, 0, 0))
+    page.goto(f"{server.webserver.address}/assets/taxidata/trips?view=events")
+    expect(page.get_by_text("Batch 4 was reverted by").first).to_be_visible(timeout=60_000)

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -44,6 +45,25 @@ def test_no_names_of_entities_collide(site):
     for name in names:
         site.declare(name)
     assert len(specs(site.root)) == 2 * (len(names) + 1) + 1
+
+
+def test_a_view_may_have_the_name_of_a_check_or_of_the_source(site):
+    views = {name: {"sheet": name, "columns": {"id": "int"}} for name in ("files", "types")}
+    site.write("sources/books.yaml", json.dumps({"entities": {"a": {"format": "excel", "views": views}}}))
+    assert {"books/a", "books/a-files", "books/a_files", "books/a_types"} <= specs(site.root).keys()
+
+
+def test_a_project_without_models_or_exports_imports_neither(site):
+    script = f"""
+import sys, dagster as dg
+from ingest_platform.orchestration import build_definitions
+repository = build_definitions({str(site.root)!r}).get_repository_def()
+context = dg.build_sensor_context(dg.DagsterInstance.ephemeral(), repository_def=repository)
+print(repository.sensor_defs[0].evaluate_tick(context).skip_message)
+print(*(name in sys.modules for name in ("ingest_platform.modeling", "ingest_platform.exporting")))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed == "Nothing new has landed.\nFalse False\n"
 
 
 def test_building_touches_no_storage(site):

@@ -1,22 +1,12 @@
 """Runs that are slow, blocked or dead, and storage that is lost."""
 
 import shutil
-import time
-from types import SimpleNamespace
 
 import dagster as dg
 import duckdb
 import pytest
 
-from ingest_platform.orchestration import cursor, runs
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """The sensor's back-off sees `clock.now`."""
-    clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
-    monkeypatch.setattr(cursor, "time", clock)
-    return clock
+from ingest_platform.orchestration import runs
 
 
 def test_work_that_a_live_run_has_gets_no_second_run(site, rig, clock, loads_in_runs):

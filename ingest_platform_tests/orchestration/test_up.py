@@ -55,6 +55,9 @@ def test_the_sample_loads_and_so_does_what_comes_later(demo, serve, tmp_path):
     server.says("Unmatched: stray.csv")
     server.until(lambda: server.partitions("crm", "visits") == (1, 0, 0))
 
+    (demo / "models/dbo/visits.sql").write_text("SELECT id FROM crm.visits")
+    server.until(lambda: server.versions("dbo", "visits"))
+
     processes = server.descendants()
     server.process.send_signal(signal.SIGINT)
     assert server.process.wait(60) == 0

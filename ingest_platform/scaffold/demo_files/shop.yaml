@@ -13,6 +13,17 @@ entities:
       unit_price: decimal(8,2)
       channel: text
 
+  # Each batch holds the products that have changed. `key` adds shop.products_current,
+  # and `history` adds shop.products_history.
+  products:
+    description: The catalogue, as its changes were sent.
+    key: [sku]
+    history: true
+    columns:
+      sku: {type: text, max_length: 20}
+      category: text
+      list_price: {type: "decimal(8,2)", validate: list_price > 0}
+
   # The date folders are the batch: landing/shop/stock/<yyyy>/<mm>/<dd>/stock.csv
   stock:
     description: What is on the shelves. The table holds the newest count.
