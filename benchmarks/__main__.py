@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import keyed, under_dagster
+from benchmarks.export import EXPORT_BENCHMARKS
 from benchmarks.formats import FORMAT_LOADS
 from benchmarks.loads import LOADS, Cost, Load, measure
 from benchmarks.messy import MESSY_LOADS
+from benchmarks.workbook import WORKBOOK_BENCHMARKS
 
 
 def compare(costs: dict[str, Cost]) -> str:
@@ -27,6 +29,10 @@ def time_load(make: Callable[[Path], Load], work: Path) -> str:
     return compare(measure(make(work / "in"), work))
 
 
+def time_sides(sides: Callable[[Path], dict[str, Cost]], work: Path) -> str:
+    return compare(sides(work))
+
+
 def time_under_dagster(benchmark: Callable[[Path], dict[str, float]], unit: str, work: Path) -> str:
     seconds = benchmark(work)
     ours, peer = seconds["ours"], seconds["peer"]
@@ -39,9 +45,10 @@ BENCHMARKS: dict[str, Callable[[Path], str]] = {
     "burst": partial(time_under_dagster, under_dagster.burst, "s a batch"),
     "latency": partial(time_under_dagster, under_dagster.latency, "s"),
     **{name: partial(time_load, make) for name, make in (FORMAT_LOADS | MESSY_LOADS).items()},
-    "merge": lambda work: compare(keyed.merge(work)),
-    "history": lambda work: compare(keyed.history(work)),
+    "merge": partial(time_sides, keyed.merge),
+    "history": partial(time_sides, keyed.history),
     "growth": keyed.growth,
+    **{name: partial(time_sides, sides) for name, sides in (WORKBOOK_BENCHMARKS | EXPORT_BENCHMARKS).items()},
 }
 
 

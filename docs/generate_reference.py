@@ -12,6 +12,7 @@ from ingest_platform.cli.commands import ingest
 from ingest_platform.config import Column, Settings
 from ingest_platform.config.descriptions import descriptions
 from ingest_platform.config.entity import EntitySettings, System
+from ingest_platform.config.export import Export
 from ingest_platform.config.model_file import ModelSettings
 from ingest_platform.config.schedule import Schedule
 from ingest_platform.config.settings import DuckDBSettings, Retention
@@ -21,6 +22,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "ingest.yaml": Settings,
     "target": DuckDBSettings,
     "retention": Retention,
+    "An export": Export,
     "sources/&lt;system&gt;.yaml": System,
     "An entity": EntitySettings,
     "A column": Column,
