@@ -56,8 +56,8 @@ class Project:
     ) -> "Draft":
         """Declare an entity from whole files, given as paths or lists of them. Without `write`, draft it.
 
-        `settings` are those of `format`, `encoding`, `delimiter`, `quote`, `header_lines` and `records`
-        that are not to be found from the files.
+        `settings` are those of `format`, `encoding`, `delimiter`, `quote`, `header_lines`, `records` and
+        `range` that are not to be found from the files.
         """
         from ingest_platform.drafting import Given, SourceFile, add_entity
         from ingest_platform.scaffold import SOURCE_HEADER
