@@ -22,16 +22,17 @@ def _typed_json(path: Path, format: str) -> str:
 
 
 def json_lines(folder: Path) -> Load:
-    query = data.trips(1_000_000)
+    query = data.trips(3_000_000)
     path = data.write(query, folder / "trips.jsonl", "(FORMAT json)")
     bare = _typed_json(path, "newline_delimited")
-    return Load([path], query, ("arrow_json", "duckdb_json"), bare, settings={"format": "json"})
+    return Load([path], query, ("duckdb_json", "imported_json"), bare, settings={"format": "json"})
 
 
 def json_array(folder: Path) -> Load:
     query = data.trips(1_000_000)
     path = data.write(query, folder / "trips.json", "(FORMAT json, ARRAY true)")
-    return Load([path], query, ("duckdb_json",), _typed_json(path, "array"), settings={"format": "json"})
+    bare = _typed_json(path, "array")
+    return Load([path], query, ("duckdb_json", "imported_json"), bare, settings={"format": "json"})
 
 
 def xml(folder: Path) -> Load:

@@ -26,16 +26,18 @@ def arrow_csv() -> Iterator[Any]:
         yield from csv.open_csv(file, csv.ReadOptions(block_size=16 << 20), convert_options=options)
 
 
-def arrow_json() -> Iterator[Any]:
-    from pyarrow import json
-
-    yield from json.open_json(files[0], json.ReadOptions(block_size=16 << 20))
-
-
 def duckdb_json() -> Iterator[Any]:
     import duckdb
 
     yield from duckdb.connect().read_json(files[0]).to_arrow_reader(500_000)
+
+
+def imported_json() -> Iterator[Any]:
+    """The file itself becomes the load file, which DuckDB reads with the types it finds at the start."""
+    import duckdb
+
+    hints = duckdb.connect().read_json(files[0], sample_size=1000).limit(0).to_arrow_table()
+    yield dlt.mark.with_file_import(files[0], "jsonl", hints=hints)
 
 
 def arrow_parquet() -> Iterator[Any]:

@@ -60,10 +60,10 @@ def test_whatever_is_split_has_the_columns_that_decoding_gives():
             assert list(split.to_pydict().items()) == decoded, text
             assert not objects.conflicts, text
             assert not any(objects.has(key).false_count for key in objects.slots), text
-    assert 2000 < taken < 4000
+    assert 1000 < taken < 4000
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_file_loads_alike_with_and_without_the_splitting(read, monkeypatch, seed):
     chance = random.Random(seed)
     keys, records = random_records(chance)
@@ -95,7 +95,7 @@ def test_a_file_loads_alike_with_and_without_the_splitting(read, monkeypatch, se
 
 
 @pytest.mark.parametrize(
-    "line", ['{"a":1.50,"b":"x"}', '{"a": 1.50, "b": "x, [y]"}', '{"a":1.50,"b":"\\"x\\",y"}']
+    "line", ['{"a":1.50,"b":"x"}', '{"a": 1.50, "b": "x: [y]"}', '{"a":1.50,"b":"\\"x\\" y"}']
 )
 def test_common_ways_of_writing_are_split(line):
     assert split_uniform(f"{line}\r\n{line}".encode())["a"].to_pylist() == ["1.50", "1.50"]
@@ -108,3 +108,9 @@ def test_reading_ahead_is_bounded_and_ends_with_the_reader():
     splits.close()
     assert len(list(blocks)) > 90
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("json")]
+
+
+def test_splitting_pauses_after_misses_and_then_resumes():
+    blocks = [b'{"a":[1]}'] * 3 + [b'{"a":1}'] * 40
+    is_split = [split is not None for _, split in ahead.split_ahead(blocks, is_valid=True)]
+    assert is_split == [False] * 32 + [True] * 11

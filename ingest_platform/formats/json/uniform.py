@@ -5,7 +5,7 @@ prove to be of this kind is left to `Objects`, which gives the same columns for 
 
 The proof: msgspec finds the text to be valid JSON, so a cut before the expected `"key":` cannot lie inside a
 string, whose closing quote the key's first character would follow. What lies between two cuts is then one
-scalar, unless it holds a comma or opens a bracket, and a column that has those is checked value by value.
+scalar, unless it opens a bracket, and a column that has brackets is checked value by value.
 """
 
 import re
@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from ingest_platform.formats.json.objects import RAW, Keys
-from ingest_platform.formats.json.scalars import CUT
 
 _SCALAR = r'"(?:[^"\\]|\\.)*"|[-+.\w]+'
 _MEMBER = re.compile(rb'([{,] ?"([^"\\,}\s][^"\\,]*)": ?)(?:%b)' % _SCALAR.encode())
@@ -44,7 +43,7 @@ def split_uniform(text: bytes, is_valid: bool = False) -> pa.RecordBatch | None:
     """Each key's values as they were written. `is_valid`: msgspec has already checked the text."""
     if not (openings := _openings(text)):
         return None
-    if (table := _cut(text, list(openings.values()))) is None:
+    if (table := _cut(text, len(openings))) is None:
         return None
     columns = {}
     for place, (key, opening) in enumerate(openings.items()):
@@ -71,22 +70,14 @@ def _openings(text: bytes) -> dict[str, bytes] | None:
     return openings if text.startswith(b"}", at) else None
 
 
-def _cut(text: bytes, openings: list[bytes]) -> pa.Table | None:
-    """At every comma; or, since that fails where a string holds one, at those before a quote."""
-    table = _parse(text, b",", len(openings))
-    if table is None and len(openings) > 1 and CUT not in text:
-        between = openings[1][: openings[1].index(b'"') + 1]
-        return _parse(text.replace(between, CUT + between[1:]), CUT, len(openings))
-    return table
-
-
-def _parse(text: bytes, delimiter: bytes, width: int) -> pa.Table | None:
+def _cut(text: bytes, width: int) -> pa.Table | None:
+    """At every comma. One inside a value gives its line too many parts."""
     names = list(map(str, range(width)))
     try:
         return arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
-            arrow_csv.ParseOptions(delimiter=delimiter.decode(), quote_char=False),
+            arrow_csv.ParseOptions(quote_char=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
         )
     except pa.ArrowInvalid:
@@ -100,7 +91,7 @@ def _values(members: pa.Array, opening: bytes, is_last: bool) -> pa.Array | None
     data = bytes(values.buffers()[2] or b"")
     if b" " in data or b"\t" in data:
         values = pc.ascii_trim(values, " \t")
-    is_doubtful = b"," in data or b"{" in data or b"[" in data
+    is_doubtful = b"{" in data or b"[" in data
     if is_doubtful and pc.match_substring_regex(values, rf"\A(?:{_SCALAR})\z").false_count:
         return None
     if b"u" in data and (is_null := pc.equal(values, _NULL)).true_count:
