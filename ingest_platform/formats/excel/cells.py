@@ -36,7 +36,9 @@ class Cell(NamedTuple):
 
 def from_values(values: Sequence[Any]) -> pa.Array:
     """Python's values, as calamine gives them. Every pass over them runs in C."""
-    kinds = bytes(map(_KINDS.__getitem__, map(type, values)))
+    types = list(map(type, values))
+    is_uniform = types.count(types[0]) == len(types)
+    kinds = bytes([_KINDS[types[0]]]) * len(types) if is_uniform else bytes(map(_KINDS.__getitem__, types))
     kind = pa.Array.from_buffers(pa.int8(), len(kinds), [None, pa.py_buffer(kinds)])
     text, number = pa.nulls(len(kinds), pa.string()), pa.nulls(len(kinds), pa.float64())
     for each in (each for each in _WRITERS if each in kinds):

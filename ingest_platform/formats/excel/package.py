@@ -15,7 +15,7 @@ from ingest_platform.formats.unpacking import Damaged, unpack
 
 _ENCRYPTED = 0x1
 _LOCAL_HEADER = struct.Struct("<26xHH")
-_PIECE_BYTES = 1 << 22
+_PACKED_BYTES, _PIECE_BYTES = 1 << 14, 1 << 17
 
 
 class Package:
@@ -39,14 +39,18 @@ class Package:
             member = self._members[_key(name)]
             start = member.header_offset + _LOCAL_HEADER.size
             start += sum(_LOCAL_HEADER.unpack_from(self._data, member.header_offset))
-            packed, pieces, size = iter([self._data[start : start + member.compress_size]]), [], 0
+            end, content = min(start + member.compress_size, len(self._data)), io.BytesIO()
+            # Small pieces use the same memory again and again, where large ones each get new pages.
+            packed = (
+                self._data[at : min(at + _PACKED_BYTES, end)] for at in range(start, end, _PACKED_BYTES)
+            )
             is_stored = member.compress_type == zipfile.ZIP_STORED
             for piece in packed if is_stored else unpack(packed, "deflate", _PIECE_BYTES):
-                pieces.append(piece)
-                if (size := size + len(piece)) > member.file_size:
+                if content.tell() + len(piece) > member.file_size:
                     raise Damaged
-            if isal_zlib.crc32(content := b"".join(pieces)) == member.CRC:
-                return content
+                content.write(piece)
+            if isal_zlib.crc32(whole := content.getvalue()) == member.CRC:
+                return whole
         raise damaged()
 
     def tree(self, name: str) -> ElementTree.Element:

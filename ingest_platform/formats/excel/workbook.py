@@ -136,23 +136,23 @@ class Workbook:
         xml.check_text_size(book.text_sizes)
         if packed := xml.packed():
             data = book.package.replacing(part, packed.xml, book.parts.values())
+        merges, marks = xml.merges(), xml.uncalculated(book.awaits_calculation)
+        del xml  # Its memory is better spent on the cells.
         sheet = read_sheet(open_book(data) if packed else self._book, name)
         if packed:
             columns = {packed.columns[column - 1]: cells for column, cells in sheet.columns.items()}
             sheet = Sheet(name, [packed.rows[row - 1] for row in sheet.rows], columns)
-        sheet = replace(
-            sheet, merges=xml.merges(), tables=[each for each in self.tables if each.sheet == name]
-        )
-        return marked(sheet, xml.uncalculated(book.awaits_calculation) | _negative_times(sheet, xml))
+        sheet = replace(sheet, merges=merges, tables=[each for each in self.tables if each.sheet == name])
+        return marked(sheet, marks | _negative_times(sheet, book))
 
 
-def _negative_times(sheet: Sheet, xml: SheetXml) -> Marks:
+def _negative_times(sheet: Sheet, book: xlsx.Xlsx) -> Marks:
     """calamine drops the sign and the days of a date or time below zero."""
     clocks = {column: is_kind(cells, CLOCK) for column, cells in sheet.columns.items()}
     rows = {
         c: set(sheet.row_numbers.filter(mask).to_pylist()) for c, mask in clocks.items() if mask.true_count
     }
-    found = xml.negatives() if rows else []
+    found = SheetXml(book.package.read(book.parts[sheet.name])).negatives() if rows else []
     return {(row, column): Cell(OFF_CALENDAR) for row, column in found if row in rows.get(column, ())}
 
 
