@@ -8,13 +8,14 @@ from pathlib import Path
 import dagster as dg
 
 from ingest_platform.errors import IngestError, some
-from ingest_platform.ledger import batches, operations
+from ingest_platform.ledger import operations
 from ingest_platform.orchestration import ledger_view, runs
-from ingest_platform.orchestration.cursor import Behind, Cursor
+from ingest_platform.orchestration.cursor import Cursor
 from ingest_platform.orchestration.declared import edit_stamp, read_declared
 from ingest_platform.orchestration.downstream import Downstream
 from ingest_platform.orchestration.keys import LANDING, Owners
 from ingest_platform.orchestration.landing_asset import Notes, landing_request
+from ingest_platform.orchestration.noticing import note_changes, note_edits
 from ingest_platform.orchestration.showing import Showing
 from ingest_platform.orchestration.wording import first_lines
 from ingest_platform.project import Project
@@ -73,8 +74,8 @@ class _Tick:
         deferred = self._take_in()
         self._load_small()
         live = runs.live_runs(self._context.instance, self._project, self._owners)
-        changed = self._note_changes()
-        self._note_edits()
+        changed = note_changes(self._project, self._cursor, self._with_work())
+        note_edits(self._project, self._cursor, self._declared.entities, self._edits)
         if LANDING not in live:
             self._hand_over(deferred)
         self._show(live)
@@ -128,32 +129,6 @@ class _Tick:
     def _with_work(self) -> list[str]:
         with self._project.ledger.reading() as db:
             return [name for name in operations.entities_with_work(db) if name in self._declared.entities]
-
-    def _note_changes(self) -> list[str]:
-        """Returns the entities with a batch that has changed since the last tick."""
-        cursor = self._cursor
-        with self._project.ledger.reading() as db:
-            if (last := batches.last_revision(db)) < cursor.revision:
-                # The ledger was replaced by an older copy, or by a new one.
-                cursor.revision, cursor.behind = 0, {}
-            changed = batches.changed_entities(db, cursor.revision)
-        for name in (*changed, *self._with_work()):
-            # Any other name is a sender's mistake, which the landing asset shows.
-            if "." in name:
-                cursor.behind.setdefault(name, Behind(revision=cursor.revision))
-        cursor.revision = last
-        return changed
-
-    def _note_edits(self) -> None:
-        cursor, entities = self._cursor, self._declared.entities
-        names = [name for name in cursor.to_alter if name in entities]
-        if cursor.edits != self._edits:
-            cursor.edits, cursor.landing.asked_at, names = self._edits, 0, list(entities)
-        cursor.to_alter = ledger_view.tables_behind(self._project, (entities[name] for name in names))
-        for name in set(names).difference(cursor.to_alter):
-            # Derived tables can be built anew with no change to any batch.
-            if entities[name].derived:
-                cursor.behind.setdefault(name, Behind(revision=cursor.revision))
 
     def _hand_over(self, deferred: bool) -> None:
         """Request a run for the work that no entity's assets can do."""

@@ -69,9 +69,16 @@ def test_materializing_backfilling_and_reverting_in_the_ui(page, demo, serve):
     server.says("The UI is at")
     server.until(lambda: server.versions("export-dw"))
     server.until(lambda: all(run["status"] in ("SUCCESS", "FAILURE") for run in server.runs()))
-    # One run for each of the seven entities, one for the models and one for the export.
-    assert sorted(run["status"] for run in server.runs()) == ["FAILURE"] + ["SUCCESS"] * 8
-    assert server.versions("dbo", "sales") == server.versions("shop", "products_history") == 1
+    assert [run["status"] for run in server.runs()].count("FAILURE") == 1
+    assert len([run for run in server.runs() if "ingest/entity" in run["tags"]]) == len(Project(demo).check())
+    for asset in (
+        "dbo/sales",
+        "dbo/daily_fares",
+        "dbo/fares_by_district",
+        "shop/products_history",
+        "export-dw",
+    ):
+        assert server.versions(*asset.split("/")) == 1
     assert server.partitions("finance", Project(demo).config.entity("finance.journal").tables[1]) == (3, 0, 0)
     rows = server.value(ROWS)
     assert rows.count("(") > 4000
