@@ -106,11 +106,10 @@ class Project:
 
     def run(self, now: bool = False) -> Report:
         """Take in whatever has landed, then load, build and export what is due. `now` ignores schedules."""
-        entities = self.config.entities()
-        report = self._runner.then_models(
-            lambda: self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now),
-            now=now,
-        )
+        entities, models = self.config.entities(), self._runner.models()
+        report = self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now)
+        if models:
+            self._runner.build_models(models, report, now)
         if self.config.settings.exports:
             report.exports = self.exports().catch_up(now)
         return report
@@ -214,7 +213,9 @@ class Project:
 
     def export_log(self, *names: str, limit: int | None = None) -> "list[ExportRun]":
         """The runs of these exports, or of all, oldest first. With `limit`, only the last."""
-        return self.exports().log(names, limit)
+        from ingest_platform.exporting import Exports
+
+        return Exports(self.config, lambda: self.ledger, models=None).log(names, limit)
 
     def exports(self) -> "Exports":
         """For an orchestrator: what each export reads, and which are due. Opens no warehouse."""

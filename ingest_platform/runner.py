@@ -121,17 +121,32 @@ class Runner:
             models.check_edits()
         return models
 
-    def then_models(self, work: Callable[[], Report], dry_run: bool = False, now: bool = False) -> Report:
-        """Do the work, and then build the models that are due, once for all that it has loaded."""
-        models = None if dry_run else self.models()
+    def then_models(self, work: Callable[[], Report], dry_run: bool = False) -> Report:
+        """Work on some entities, and then build the models that are due. No fault of a model stops the work.
+
+        A model's fault is reported only if the model reads one of these entities.
+        """
         report = work()
-        if models:
-            try:
-                report.models = models.catch_up(now)
-            except Unavailable as fault:
-                behind = (state for state in models.states() if state.due or (now and state.token))
-                report.blocked |= {state.model: str(fault) for state in behind}
+        if dry_run or not model_paths(self.config.root):
+            return report
+        from ingest_platform.modeling import Models, concerned, read_sound
+
+        graph, faults = read_sound(self.config)
+        self.build_models(Models(self.config, self.ledger, graph), report)
+        names = {batch.entity for batch in (*report.batches, *report.unchanged) if "." in batch.entity}
+        entities = filter(None, (self.config.find(*name.split(".", 1)) for name in names))
+        keys, files = concerned(entities, graph, faults)
+        report.models = [m for m in report.models if m.status == "current" or m.model.lower() in keys]
+        report.blocked |= {f"{path.parent.name}.{path.stem}": faults[path] for path in sorted(files)}
         return report
+
+    def build_models(self, models: "Models", report: Report, now: bool = False) -> None:
+        """Build those that are due, once for all that has loaded."""
+        try:
+            report.models = models.catch_up(now)
+        except Unavailable as fault:
+            behind = (state for state in models.states() if state.due or (now and state.token))
+            report.blocked |= {state.model: str(fault) for state in behind}
 
     def describe(self, chosen: Chosen) -> "list[Batch]":
         from ingest_platform.ledger import batches

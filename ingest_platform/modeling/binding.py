@@ -1,5 +1,7 @@
 """Tries models on empty tables, which finds a wrong column before there is a batch."""
 
+import re
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from ingest_platform.config import DataType, Entity, ProjectConfig
@@ -10,6 +12,7 @@ from ingest_platform.targets import Adapter, Table, adapter_for
 from ingest_platform.targets.stage import Stage, stages, table_of, validity_columns
 
 Shapes = dict[Table, dict[str, DataType]]
+_MISSING = re.compile(r'(?:Function|Type) with name "?(?:\w+\.)*(\w+)"? does not exist')
 
 
 @dataclass
@@ -34,6 +37,7 @@ def bind(config: ProjectConfig, graph: Graph, offline: bool) -> dict[str, dict[s
         faults = [taken(model) for model in graph.values() if store.is_taken(model)]
         for table, entity in entities.items():
             shapes[table] |= _undeclared(store, entity, table, shapes[table])
+        defined = store.defined_names()
         for table in foreign:
             if columns := store.columns(table):
                 shapes[table] = columns
@@ -41,13 +45,14 @@ def bind(config: ProjectConfig, graph: Graph, offline: bool) -> dict[str, dict[s
         for name in (str(table) for table in model.foreign if table not in shapes):
             known = {*graph, *store.found, *config.entity_ids()} - {model.key}
             faults.append(f"{model.file}: there is no table {name}. {suggestion(name, known)}")
-    found = _try(adapter, graph, shapes)
+    found = _try(adapter, graph, shapes, defined)
     if faults := faults + found.faults:
         raise ConfigError("\n".join(faults))
     return found.columns
 
 
-def _try(adapter: Adapter, graph: Graph, shapes: Shapes) -> _Binding:
+def _try(adapter: Adapter, graph: Graph, shapes: Shapes, defined: Set[str] = frozenset()) -> _Binding:
+    """`defined` are names that only the warehouse knows. A model that needs one is tried when it is built."""
     found, bound = _Binding(), set[SqlModel]()
     with adapter.scratch() as connection:
         store, usable = ModelStore(adapter, connection), set()
@@ -63,7 +68,9 @@ def _try(adapter: Adapter, graph: Graph, shapes: Shapes) -> _Binding:
                 try:
                     _create_empty(store, model)
                 except Unavailable as fault:
-                    found.faults.append(refusal(model, fault))
+                    missing = _MISSING.search(str(fault))
+                    if not (missing and missing[1].lower() in defined):
+                        found.faults.append(refusal(model, fault))
                     continue
                 if not model.query.open_columns:
                     bound.add(model)

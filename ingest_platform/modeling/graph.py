@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ingest_platform.config import Entity, ProjectConfig
@@ -65,6 +66,11 @@ class SqlModel:
         """Whether its rows can change with no operation of ours."""
         return any(each.foreign or each.query.reads_files or each.query.unsteady for each in self.with_views)
 
+    @property
+    def follows_schedule_alone(self) -> bool:
+        """Whether each tick builds it, because nothing else would tell that it is behind."""
+        return bool(self.settings.schedule) and self.changes_unseen
+
 
 class Graph(dict[str, SqlModel]):
     """Models by name in lower case, each after those that it reads."""
@@ -94,31 +100,50 @@ def digest(*parts: object) -> str:
 
 def read_graph(config: ProjectConfig) -> Graph:
     """Raises one error that lists the faults of all files. SQL that was parsed before is not parsed again."""
+    graph, faults = read_sound(config)
+    if faults:
+        raise ConfigError("\n".join(dict.fromkeys(faults.values())))
+    return graph
+
+
+def read_sound(config: ProjectConfig) -> tuple[Graph, dict[Path, str]]:
+    """The models that can be built, and the fault of each other file, or of a file that it reads."""
     models: dict[str, SqlModel] = {}
-    faults = []
+    faults: dict[Path, str] = {}
     for path in model_paths(config.root):
         try:
             model = _parse(config, read_model(config.root, path))
             if (other := models.setdefault(model.key, model)) is not model:
                 raise ConfigError(f"{model.file} and {other.file} name one model. Rename one of them.")
         except ConfigError as fault:
-            faults.append(str(fault))
-    for model in models.values() if not faults else ():
+            faults[path] = str(fault)
+    refused = {f"{path.parent.name}.{path.stem}".lower(): fault for path, fault in faults.items()}
+    for model in models.values():
         try:
-            _link(config, model, models)
+            if refused.keys().isdisjoint(map(str, model.query.tables)):
+                _link(config, model, models)
         except ConfigError as fault:
-            faults.append(str(fault))
-    if faults:
-        raise ConfigError("\n".join(dict.fromkeys(faults)))
-    try:
-        order = list(TopologicalSorter({model: model.upstream for model in models.values()}).static_order())
-    except CycleError as cycle:
-        files = " reads ".join(model.file for model in reversed(cycle.args[1]))
-        raise ConfigError(f"Models form a cycle: {files}. Remove one of these references.") from None
+            refused[model.key] = str(fault)
+    order = _order(models, refused)
     for model in order:
+        if cause := next((refused[key] for key in map(str, model.query.tables) if key in refused), None):
+            refused.setdefault(model.key, cause)
         upstream = [each.definition for each in model.upstream]
         model.definition = digest(model.name, model.settings.kind, model.query.body, model.foreign, upstream)
-    return Graph((model.key, model) for model in order)
+    faults |= {config.root / model.file: refused[key] for key, model in models.items() if key in refused}
+    return Graph((model.key, model) for model in order if model.key not in refused), faults
+
+
+def _order(models: dict[str, SqlModel], refused: dict[str, str]) -> list[SqlModel]:
+    """Adds those that form a cycle to `refused`."""
+    while True:
+        inputs = {model: [] if key in refused else model.upstream for key, model in models.items()}
+        try:
+            return list(TopologicalSorter(inputs).static_order())
+        except CycleError as cycle:
+            files = " reads ".join(model.file for model in reversed(cycle.args[1]))
+            fault = f"Models form a cycle: {files}. Remove one of these references."
+            refused |= {model.key: fault for model in cycle.args[1]}
 
 
 def _parse(config: ProjectConfig, file: ModelFile) -> SqlModel:

@@ -9,7 +9,7 @@ from ingest_platform.errors import Unavailable
 from ingest_platform.ledger import Ledger
 from ingest_platform.modeling.binding import bind
 from ingest_platform.modeling.building import Builder
-from ingest_platform.modeling.graph import SqlModel, read_graph
+from ingest_platform.modeling.graph import Graph, SqlModel, read_graph
 from ingest_platform.modeling.records import Notes, note, read_notes
 from ingest_platform.modeling.store import ModelStore
 from ingest_platform.modeling.survey import ModelState, survey
@@ -25,9 +25,9 @@ def check_models(config: ProjectConfig, offline: bool = False) -> None:
 class Models:
     """The models as their files stand now. Making another is cheap, and sees what has been edited."""
 
-    def __init__(self, config: ProjectConfig, ledger: Ledger) -> None:
+    def __init__(self, config: ProjectConfig, ledger: Ledger, graph: Graph | None = None) -> None:
         self._config, self._ledger = config, ledger
-        self.graph = read_graph(config)
+        self.graph = read_graph(config) if graph is None else graph
 
     def states(self, at: datetime | None = None) -> list[ModelState]:
         """Every model, each after those that it reads. Opens no warehouse."""
@@ -81,10 +81,11 @@ class Models:
             for key, model in self.graph.items():
                 on_time = model in any_time or before[key].due or not model.settings.schedule
                 wanted = model in chosen and on_time
+                anew = model in whole or (model.follows_schedule_alone and before[key].due)
                 if builder.is_held(model):
                     builder.hold(model)
                     touched += [key] * wanted
-                elif wanted and builder.build(model, model in whole):
+                elif wanted and builder.build(model, anew):
                     touched.append(key)
         after = self._survey()
         return [after[key] for key in touched if after[key].version != before[key].version or after[key].due]

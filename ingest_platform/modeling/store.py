@@ -16,7 +16,7 @@ from ingest_platform.targets.warehouse import Warehouse
 BUILDS = Table(OWN_SCHEMA, "model_builds")
 _COLUMNS = {"model": TEXT} | {each.name: BIGINT if each.type is int else TEXT for each in fields(Build)}
 # The mark is on the table itself: a record elsewhere would also claim a table that someone put in its place.
-_MARK = "An ingest-platform model."
+MARK = "An ingest-platform model."
 
 
 class ModelStore(Warehouse):
@@ -33,7 +33,7 @@ class ModelStore(Warehouse):
             self.run(*self.sql.create(BUILDS, _COLUMNS))
 
     def is_taken(self, model: SqlModel) -> bool:
-        return model.key in self.found and _MARK not in self.found[model.key].comment
+        return model.key in self.found and MARK not in self.found[model.key].comment
 
     def builds(self, models: Iterable[SqlModel]) -> dict[str, Build]:
         """The last build of each model whose table is still there."""
@@ -73,13 +73,21 @@ class ModelStore(Warehouse):
         if (old := self.found.get(model.key)) and old.is_view != as_view:
             self.run(f"DROP {'VIEW' if old.is_view else 'TABLE'} {name}")
         self.run(f"CREATE OR REPLACE {kind} {name} AS {query}")
-        self.run(f"COMMENT ON {kind} {name} IS {self.sql.literal(_MARK)}")
+        self.run(f"COMMENT ON {kind} {name} IS {self.sql.literal(MARK)}")
 
     def replace_batches(self, model: SqlModel, batches: list[int]) -> None:
         assert model.driver
         condition = in_batches(batches)
         self.run(f"{self.sql.delete_all(model.table)} WHERE {condition}")
         self.run(f"INSERT INTO {self.sql.name(model.table)} {model.driver.narrowed(condition)}")
+
+    def defined_names(self) -> set[str]:
+        """The macros and types that others have created in the warehouse."""
+        found = self.fetch(
+            "SELECT function_name FROM duckdb_functions() WHERE NOT internal "
+            "UNION SELECT type_name FROM duckdb_types() WHERE NOT internal"
+        )
+        return {name.lower() for (name,) in found}
 
     def count(self, table: Table) -> int:
         return int(self.fetch(f"SELECT count(*) FROM {self.sql.name(table)}")[0][0])

@@ -84,6 +84,10 @@ class _Surveyor:
             for name, (token, since) in inputs.items()
             if not build or build.inputs.get(name) != token
         }
+        if build and model.settings.schedule and model.follows_schedule_alone:
+            tick = _milliseconds(model.settings.schedule.last_tick(self._now))
+            if tick > build.built_at:
+                changed["the time"] = tick
         if build and not changed and not notes.error:
             return
         state.token = digest(model.definition, [token for token, _ in inputs.values()], notes.succeeded_at)

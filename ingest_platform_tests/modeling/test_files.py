@@ -45,13 +45,13 @@ def test_a_fault_is_refused_offline_with_its_file(site, path, text, message):
 
 
 @pytest.mark.parametrize("sql", ["SELECT * FROM dbo.b", "SELECT itme FROM shop.orders", "FROM crm.nothing"])
-def test_a_fault_stops_every_verb_before_anything_changes(site, shop, sql):
+def test_a_fault_stops_a_run_before_anything_changes(site, shop, sql):
     shop.load(1, [1])
     shop.model("a", sql)
     shop.model("b", "SELECT * FROM dbo.a")
     site.send(2, [2])
     project = site.project
-    for verb in (project.run, project.models, project.plan, lambda: project.revert("shop.orders", 1)):
+    for verb in (project.run, project.models, project.plan, project.check):
         with pytest.raises(ConfigError, match=r"models/dbo/a\.sql"):
             verb()
     assert site.statuses() == {1: "loaded"}
@@ -93,3 +93,55 @@ def test_columns_that_only_rows_explain_are_no_fault(site, shop):
     site.project.check(offline=True)
     assert site.run().ok
     assert shop.ids("a") == [1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT itme FROM crm.people",
+        "SELEC id FROM crm.people",
+        "SELECT id FROM crm.people, dbo.b",
+        "SELECT id FROM crm.people, crm.nothing",
+        "-- kind: tabel\nSELECT id FROM crm.people",
+        "-- kind: incremental\nSELECT * FROM crm.people_current",
+    ],
+)
+def test_a_fault_stops_no_load_or_undo_and_counts_only_for_what_the_model_reads(site, shop, sql):
+    site.declare("crm.people", key="id")
+    shop.model("a", "SELECT id FROM crm.people", "table")
+    shop.model("b", "SELECT id FROM dbo.a", "table")
+    shop.model("sound", "SELECT id FROM shop.orders", "table")
+    shop.load(1, [1], "crm.people")
+    shop.model("a", sql)
+    reports = [shop.load(2, [2]), shop.load(3, [3]), site.project.revert("shop.orders", 2)]
+    reports += [site.project.replay("shop.orders", 3), site.project.retry()]
+    assert [report.problems() for report in reports] == [[]] * 5
+    assert shop.ids("sound") == [3]
+
+    report = site.project.revert("crm.people", 1)
+    assert (site.ids("crm.people"), shop.ids("b"), report.misconfigured) == ([], [1], False)
+    assert [problem.split()[0] for problem in report.problems()] == ["dbo.a", "dbo.b"]
+    assert "models/dbo/a.sql" in report.problems()[0]
+    with pytest.raises(ConfigError, match=r"models/dbo/a\.sql"):
+        site.run()
+    shop.model("a", "SELECT id FROM crm.people", "table")
+    assert site.run().ok
+    assert shop.ids("b") == []
+
+
+@pytest.mark.parametrize(
+    "value", ["twice(id)", "util.thrice(id)", "'2'::digit", "'2'::util.figure", "(FROM util.numbers(2))"]
+)
+def test_macros_and_types_of_the_warehouse_are_no_fault(site, shop, value):
+    shop.by_hand(
+        "CREATE SCHEMA util; CREATE MACRO twice(n) AS n * 2; CREATE MACRO util.thrice(n) AS n + 1; "
+        "CREATE TYPE digit AS ENUM ('2'); CREATE TYPE util.figure AS ENUM ('2'); "
+        "CREATE MACRO util.numbers(n) AS TABLE SELECT n"
+    )
+    shop.model("a", f"SELECT ({value})::TEXT AS id FROM shop.orders", "table")
+    site.send(1, [1])
+    assert site.run().ok
+    assert shop.ids("a") == ["2"]
+    shop.model("a", "SELECT twise(id) FROM shop.orders")
+    with pytest.raises(ConfigError, match="twise"):
+        site.run()

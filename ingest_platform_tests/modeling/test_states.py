@@ -68,3 +68,17 @@ def test_a_load_after_the_tick_does_not_put_it_off(shop, monkeypatch):
     assert shop.statuses(datetime(1971, 1, 1, tzinfo=UTC)) == {"a": "scheduled"}
     shop.load(3, [3])
     assert shop.ids("a") == [1, 2, 3]
+
+
+def test_each_tick_builds_a_model_whose_inputs_change_unseen(site, shop, monkeypatch):
+    shop.by_hand("CREATE SCHEMA crm; CREATE TABLE crm.rates AS SELECT 1 AS id")
+    shop.model("a", "FROM crm.rates", "table", schedule="0 6 1 1 *")
+    shop.model("b", "FROM dbo.a", "table")
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr("ingest_platform.modeling.building.now", lambda: 1000)
+        site.run()
+    shop.by_hand("UPDATE crm.rates SET id = 2")
+    assert shop.statuses() == {"a": "behind", "b": "behind"}
+    site.run()
+    assert (shop.ids("b"), shop.statuses()) == ([2], {"a": "current", "b": "current"})
+    assert not site.run().models
