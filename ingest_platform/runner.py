@@ -108,7 +108,7 @@ class Runner:
     def exports(self, check: bool = True) -> "Exports":
         from ingest_platform.exporting import Exports
 
-        return Exports(self.config, lambda: self.ledger, self.models(check))
+        return Exports(self.config, lambda: self.ledger, self.models(check), self.progress)
 
     def models(self, check: bool = True) -> "Models | None":
         """None if the project has none. Raises for a fault in them, so it is called before any change."""

@@ -17,7 +17,9 @@ from ingest_platform.exporting.publishing import Publisher
 from ingest_platform.exporting.record import Exported, File
 from ingest_platform.exporting.sources import Catalog, Source
 from ingest_platform.exporting.upstream import digest, upstream_of
+from ingest_platform.exporting.watching import watching
 from ingest_platform.exporting.writing import ObjectWriter, Written
+from ingest_platform.progress import Meter, Progress
 from ingest_platform.targets import adapter_for
 from ingest_platform.targets.unloading import ObjectFault, Outgoing, Unloader
 
@@ -42,19 +44,21 @@ class _Draft:
 class Attempt:
     """A fault of one object goes into the run. Any other is raised, and leaves the folder as it was."""
 
-    def __init__(self, config: ProjectConfig, run: ExportRun, publisher: Publisher, staging: Path) -> None:
+    def __init__(
+        self, config: ProjectConfig, run: ExportRun, publisher: Publisher, staging: Path, progress: Progress
+    ) -> None:
         self._config, self._run, self._publisher, self._staging = config, run, publisher, staging
         self._export, self._adapter = config.settings.exports[run.export], adapter_for(config)
-        self._old = publisher.old.objects
+        self._old, self._progress = publisher.old.objects, progress
         self._objects: dict[str, Exported] = {}
         self._drafts: dict[str, _Draft] = {}
 
     def write(self, models: "Models | None") -> None:
         upstream = upstream_of(self._config, self._export, models.graph.values() if models else ())
         with self._adapter.unloading() as unloader:
-            catalog = Catalog(self._adapter, unloader.connection, models)
+            catalog = Catalog(self._adapter, unloader, models)
             sources = catalog.sources(self._export, upstream, set(self._old))
-            catalog.warn_of_slips(self._export, upstream, self._run)
+            catalog.warn_of_slips(self._export, upstream, set(self._old), self._run)
             self._run.has_unmanaged = any(each.inputs is None for each in sources)
             self._run.token = upstream.token(self._export, catalog.tokens, self._run.has_unmanaged)
             for place, source in enumerate(sources):
@@ -66,11 +70,16 @@ class Attempt:
 
     def finish(self, meanwhile: Callable[[], object]) -> None:
         """Checksums and compression need no interpreter, so `meanwhile` costs no time."""
+        size = sum(each.path.stat().st_size for draft in self._drafts.values() for each in draft.written)
+        meter = Meter(self._progress, f"Finishing the files of {self._run.export}", size)
         # More threads than cores, because most of a small file's time is the wait for the disk.
         pool = ThreadPoolExecutor(1 if self._export.format == "xlsx" else _THREADS)
         try:
             pending = {
-                key: [pool.submit(finish, w, self._export, d.source.table.name, d.columns) for w in d.written]
+                key: [
+                    pool.submit(finish, w, self._export, d.source.table.name, d.columns, meter.advance)
+                    for w in d.written
+                ]
                 for key, d in self._drafts.items()
             }
             meanwhile()
@@ -84,6 +93,9 @@ class Attempt:
                 draft.exported.files = [File("", w.part, w.rows, c.size, c.digest) for w, c in pairs]
         finally:
             pool.shutdown(cancel_futures=True)
+            if size:
+                # Files that failed have not been counted.
+                meter.advance(size)
 
     def publish(self) -> None:
         while not self._name_files():
@@ -107,7 +119,9 @@ class Attempt:
         if old and version and old.version == version and self._publisher.is_intact(old):
             self._succeed(source, old, written=False)
             return
-        written = writer.write(folder)
+        task = f"Exporting {source.table} (size estimated)"
+        with watching(folder, self._progress, task, writer.estimated_size()):
+            written = writer.write(folder)
         exported = Exported(
             str(source.table), bool(writer.file_part), columns, version, [], writer.blank_rows
         )

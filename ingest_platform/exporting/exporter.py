@@ -14,6 +14,7 @@ from ingest_platform.exporting.folder import ExportFolder
 from ingest_platform.exporting.outcome import ExportRun
 from ingest_platform.exporting.publishing import Publisher
 from ingest_platform.exporting.upstream import Upstream, digest, upstream_of
+from ingest_platform.progress import Progress, no_progress
 from ingest_platform.storage.locks import hold
 
 if TYPE_CHECKING:
@@ -24,11 +25,15 @@ if TYPE_CHECKING:
 
 class Exports:
     def __init__(
-        self, config: ProjectConfig, ledger: Callable[[], "Ledger"], models: "Models | None"
+        self,
+        config: ProjectConfig,
+        ledger: Callable[[], "Ledger"],
+        models: "Models | None",
+        progress: Progress = no_progress,
     ) -> None:
         """The ledger is asked for late, because opening it takes a fifth as long as writing 3M rows."""
         self._config, self._ledger, self._models = config, ledger, models
-        self._declared = config.settings.exports
+        self._declared, self._progress = config.settings.exports, progress
 
     def named(self, names: Iterable[str] = ()) -> list[str]:
         """These exports as they are declared, or all."""
@@ -97,7 +102,7 @@ class Exports:
         with hold(lock, f"The export {run.export}", config.settings.lock_wait):
             publisher = Publisher(folder, ledger.parent / "exports" / f"{key}.json", digest(str(ledger)), run)
             with folder.staging() as staging:
-                attempt = Attempt(config, run, publisher, staging)
+                attempt = Attempt(config, run, publisher, staging, self._progress)
                 attempt.write(self._models)
                 attempt.finish(meanwhile=self._ledger)
                 attempt.publish()

@@ -1,8 +1,7 @@
 """Gives a written file its final form and its checksum. The warehouse is free again by then."""
 
 import os
-import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ingest_platform.config.export import Export
@@ -12,23 +11,36 @@ from ingest_platform.storage import Content
 from ingest_platform.targets.unloading import Outgoing
 
 
-def finish(written: Written, export: Export, title: str, columns: Sequence[Outgoing]) -> Content:
+def finish(
+    written: Written,
+    export: Export,
+    title: str,
+    columns: Sequence[Outgoing],
+    on_progress: Callable[[int], None],
+) -> Content:
+    """`on_progress` gets bytes of the file as it was written."""
     path, final = written.path, written.path.with_suffix(".final")
+    size = path.stat().st_size
     if export.format == "xlsx":
         from ingest_platform.exporting.workbook import check_size, write_workbook
 
         check_size(written.rows, len(columns))
-        write_workbook(path, final, title, columns, written.rows)
+        write_workbook(
+            path, final, title, columns, written.rows, lambda rows: on_progress(size * rows // written.rows)
+        )
         final.replace(path)
     elif export.compression == "gzip":
-        _compress(path, final)
+        _compress(path, final, on_progress)
         final.replace(path)
     with path.open("r+b") as file:
         os.fsync(file.fileno())
-    return Content(checksum(path), path.stat().st_size)
+    content = Content(checksum(path), path.stat().st_size)
+    if export.format != "xlsx" and export.compression != "gzip":
+        on_progress(size)
+    return content
 
 
-def _compress(source: Path, path: Path) -> None:
+def _compress(source: Path, path: Path, on_progress: Callable[[int], None]) -> None:
     from isal import igzip
 
     # With no name and no time in it, the same rows give the same bytes.
@@ -37,4 +49,6 @@ def _compress(source: Path, path: Path) -> None:
         path.open("wb") as file,
         igzip.IGzipFile("", "wb", fileobj=file, mtime=0) as packed,
     ):
-        shutil.copyfileobj(plain, packed, 1 << 20)
+        while block := plain.read(1 << 20):
+            packed.write(block)
+            on_progress(len(block))

@@ -1,14 +1,17 @@
 """The objects that an export finds in the warehouse, and how far each can be trusted."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ingest_platform.config.export import Export, matches
-from ingest_platform.errors import suggestion
+from ingest_platform.errors import some, suggestion
 from ingest_platform.exporting.outcome import ExportRun
 from ingest_platform.exporting.upstream import Upstream
-from ingest_platform.targets import Adapter, Connection, Table
+from ingest_platform.targets import Adapter, Table
+from ingest_platform.targets.adapter import Relation
 from ingest_platform.targets.stage import RECEIPTS
+from ingest_platform.targets.unloading import Unloader
 
 if TYPE_CHECKING:
     from ingest_platform.modeling import Models, SqlModel
@@ -31,8 +34,9 @@ class Source:
 class Catalog:
     """Tokens come from the warehouse and not the ledger, so they belong to the very rows that are read."""
 
-    def __init__(self, adapter: Adapter, connection: Connection, models: "Models | None") -> None:
-        self._found = connection.relations()
+    def __init__(self, adapter: Adapter, unloader: Unloader, models: "Models | None") -> None:
+        connection = unloader.connection
+        self._found, self._tables = connection.relations(), unloader.tables()
         self.tokens: dict[str, str] = {}
         if str(RECEIPTS) in self._found:
             receipts = adapter.table_name(RECEIPTS)
@@ -50,11 +54,18 @@ class Catalog:
 
     def sources(self, export: Export, upstream: Upstream, exported: set[str]) -> list[Source]:
         """`exported` are the objects that have files from before."""
-        found = {key: Source(each.table) for key, each in self._found.items() if export.covers(*each.table)}
+        alike = defaultdict(list)
+        for table in sorted(self._tables):
+            if export.covers(*table):
+                alike[str(table).lower()].append(table)
+        found = {key: Source(tables[0], fault=_clash(tables)) for key, tables in alike.items()}
         for table in upstream.tables:
             # Its files would be removed, though what happened is that the warehouse lost it.
             if (key := str(table).lower()) in exported - found.keys():
-                found[key] = Source(table, fault="It is declared, but the warehouse no longer has it.")
+                entity = upstream.entity_tables.get(table)
+                remedy = f"`ingest replay {entity.id} --all`" if entity else "`ingest models`"
+                fault = f"It is declared, but the warehouse no longer has it. {remedy} builds it again."
+                found[key] = Source(table, fault=fault)
         for key, names in upstream.inputs.items():
             if key in found and all(name in self.tokens for name in names):
                 found[key].inputs = [self.tokens[name] for name in names]
@@ -69,7 +80,7 @@ class Catalog:
                     found[model.key].inputs = None
         return [found[key] for key in sorted(found)]
 
-    def warn_of_slips(self, export: Export, upstream: Upstream, run: ExportRun) -> None:
+    def warn_of_slips(self, export: Export, upstream: Upstream, exported: set[str], run: ExportRun) -> None:
         """A misspelt exclusion would send out what was meant to stay."""
         known = {*self._found, *self._states}
         known |= {f"{e.system}.{name}".lower() for e in upstream.entity_tables.values() for name in e.tables}
@@ -85,8 +96,12 @@ class Catalog:
                     hint = f" {suggestion(pattern, known)}" if known and "*" not in pattern else ""
                     run.warn(None, f"`{setting}` has {pattern}, which matches no table or view.{hint}")
         for table in upstream.tables:
-            if str(table).lower() not in self._found:
+            if (key := str(table).lower()) not in self._found and key not in exported:
                 run.note(str(table), "It is not in the warehouse yet.")
+        for key, each in self._found.items():
+            if key not in self._states and export.covers(*each.table) and _was_a_model(each):
+                cause = "Its model's file is gone, so nothing keeps it up to date."
+                run.warn(str(each.table), f"{cause} Drop it, or add it to `exclude`.")
 
     def _behind(self, model: "SqlModel") -> str | None:
         for each in Upstream({}, [model]).all_models:
@@ -97,3 +112,19 @@ class Catalog:
             if changed and each.settings.kind != "view":
                 return f"{', '.join(changed)} changed after {each.name} was built"
         return None
+
+
+def _clash(tables: list[Table]) -> str | None:
+    """The warehouse may tell `Ä` from `ä`. Settings, the index and the log do not."""
+    if len(tables) == 1:
+        return None
+    names = some(f'"{table.schema}"."{table.name}"' for table in tables)
+    return f"{names} have the same name in lower case. Rename all but one."
+
+
+def _was_a_model(relation: Relation) -> bool:
+    if not relation.comment:
+        return False
+    from ingest_platform.modeling.store import MARK
+
+    return MARK in relation.comment

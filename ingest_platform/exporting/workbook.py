@@ -25,6 +25,7 @@ from ingest_platform.targets.unloading import ObjectFault, Outgoing
 
 _OTHER_FORMATS = "Use the format csv or parquet"
 _EXACT_DIGITS, _ROWS_THAT_SET_WIDTHS, _WIDEST = 15, 200, 60
+_ROWS_PER_REPORT = 1000
 # Excel takes 1900 for a leap year, so programs disagree on the days before this.
 _FIRST_DAY = "1900-03-01"
 _MOMENTS: dict[str, tuple[Callable[[str], Any], str]] = {
@@ -47,7 +48,14 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
-def write_workbook(source: Path, path: Path, title: str, columns: Sequence[Outgoing], count: int) -> None:
+def write_workbook(
+    source: Path,
+    path: Path,
+    title: str,
+    columns: Sequence[Outgoing],
+    count: int,
+    on_rows: Callable[[int], None],
+) -> None:
     rows = _rows(source, columns) if count else iter(())
     first = list(islice(rows, _ROWS_THAT_SET_WIDTHS))
     widths = {
@@ -57,10 +65,14 @@ def write_workbook(source: Path, path: Path, title: str, columns: Sequence[Outgo
     sheet = new_sheet(title, widths)
     sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{count + 1}"
     try:
-        for row in chain(first, rows):
+        for number, row in enumerate(chain(first, rows), 1):
             sheet.append(
                 [_cell(sheet, *pair) if pair[1] else None for pair in zip(columns, row, strict=True)]
             )
+            if number % _ROWS_PER_REPORT == 0:
+                on_rows(_ROWS_PER_REPORT)
+        if rest := count % _ROWS_PER_REPORT:
+            on_rows(rest)
     finally:
         # Only saving makes openpyxl remove its temporary file.
         sheet.parent.save(path)

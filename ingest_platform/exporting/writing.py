@@ -11,6 +11,7 @@ from ingest_platform.targets import Adapter, Table
 from ingest_platform.targets.unloading import ObjectFault, Outgoing, Unloader
 
 _BLANKS = "' \t'"
+_BYTES_PER_VALUE = 12
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Written:
 class ObjectWriter:
     def __init__(self, adapter: Adapter, unloader: Unloader, export: Export, table: Table) -> None:
         self._adapter, self._unloader, self._export = adapter, unloader, export
-        self._fetch, self._name = unloader.fetch, adapter.table_name(table)
+        self._fetch, self._table, self._name = unloader.fetch, table, adapter.table_name(table)
         described = unloader.connection.columns(table)
         if described is None:
             raise ObjectFault("It reads a table, view or function that does not exist.")
@@ -31,6 +32,13 @@ class ObjectWriter:
         self.file_part = next((each for each in self.columns if each.name.lower() == "filepart"), None)
         self.blank_rows = 0
         """Rows that were written as nothing but commas, which readers such as ours skip."""
+
+    def estimated_size(self) -> int:
+        """Of all that `write` puts in its folder."""
+        size = self._unloader.estimated_rows(self._table) * len(self.columns) * _BYTES_PER_VALUE
+        if self._export.format == "parquet":
+            return size // 3
+        return size * 2 if self.file_part else size
 
     def write(self, folder: Path) -> list[Written]:
         folder.mkdir()

@@ -7,7 +7,7 @@ from typing import Any
 
 from ingest_platform.config import DataType
 from ingest_platform.errors import Unavailable
-from ingest_platform.targets.adapter import Adapter, Connection
+from ingest_platform.targets.adapter import Adapter, Connection, Table
 from ingest_platform.targets.unloading import Family, ObjectFault, Outgoing
 
 _FAMILIES: dict[Family, str] = {
@@ -26,6 +26,7 @@ _FOR_PARQUET = dict.fromkeys(["hugeint", "uhugeint"], "DECIMAL(38,0)") | dict.fr
 )
 _STREAMING = {"SEQ_SCAN", "TABLE_SCAN", "FILTER", "PROJECTION", "UNION", "UNGROUPED_AGGREGATE"}
 _MEGABYTES_PER_THREAD = {"csv": 32, "parquet": 256}
+_QUOTED_OR_SIZE = re.compile(r"""("[^"]*"|'[^']*')|\[\d+\]""")
 _INEXACT_INSIDE = re.compile(r"\b(u?hugeint|interval|time with time zone)\b")
 
 
@@ -41,6 +42,18 @@ class DuckDBUnloader:
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         return self._frugally(query, query, _MEGABYTES_PER_THREAD["csv"])
 
+    def tables(self) -> list[Table]:
+        listed = "SELECT table_schema, table_name FROM information_schema.tables"
+        return [
+            Table(*row)
+            for row in self.connection.execute(f"{listed} WHERE table_catalog = current_database()")
+        ]
+
+    def estimated_rows(self, table: Table) -> int:
+        plan = self.connection.execute(f"EXPLAIN (FORMAT json) FROM {self._adapter.table_name(table)}")[0][1]
+        # The last step comes first, and some steps give none.
+        return next(filter(None, map(int, re.findall(r'"Estimated Cardinality": "(\d+)"', plan))), 0)
+
     def outgoing(self, name: str, data_type: DataType) -> Outgoing:
         column, kind = self._adapter.quote(name), data_type.name.lower()
         family: Family = next(
@@ -51,7 +64,12 @@ class DuckDBUnloader:
             text = f"to_base64({column})"
         elif family == "json" and kind != "json":
             text = f"CAST(to_json({column}) AS VARCHAR)"
-            typed = f"to_json({column})" if _INEXACT_INSIDE.search(kind) else column
+            # Arrow cannot read back an array of fixed size that has a NULL among its rows.
+            unsized = _QUOTED_OR_SIZE.sub(lambda match: match[1] or "[]", data_type.name)
+            if _INEXACT_INSIDE.search(kind):
+                typed = f"to_json({column})"
+            elif unsized != data_type.name:
+                typed = f"CAST({column} AS {unsized})"
         elif kind in _FOR_PARQUET:
             typed = f"CAST({column} AS {_FOR_PARQUET[kind]})"
         # With the column's own collation, `A` may equal `a`.

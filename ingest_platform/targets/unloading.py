@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ingest_platform.config import DataType
-from ingest_platform.targets.adapter import Connection
+from ingest_platform.targets.adapter import Connection, Table
 
 Family = Literal["text", "number", "double", "boolean", "date", "time", "timestamp", "timestamptz", "json"]
 
@@ -37,6 +37,12 @@ class Unloader(Protocol):
 
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         """For a query that reads many rows and gives few."""
+
+    def tables(self) -> list[Table]:
+        """Every table and view, also those whose names are the same in lower case."""
+
+    def estimated_rows(self, table: Table) -> int:
+        """Without reading them."""
 
     def outgoing(self, name: str, data_type: DataType) -> Outgoing: ...
 

@@ -179,3 +179,31 @@ def test_a_project_without_exports_does_not_import_them(site):
     result = subprocess.run([sys.executable, "-c", code], cwd=site.root, capture_output=True, text=True)
     assert "ingest_platform.loading" in result.stdout
     assert "ingest_platform.exporting" not in result.stdout
+
+
+def test_the_table_of_a_deleted_model_is_exported_with_a_warning(dw):
+    dw.model("dbo.t", "-- kind: table\nSELECT 1 AS id")
+    assert not dw.export().messages
+    (dw.site.root / "models/dbo/t.sql").unlink()
+    [message] = dw.export().messages
+    assert (message.level, message.object) == ("warning", "dbo.t")
+    assert dw.names() == {"full_dbo_t.csv"}
+
+
+def test_a_lost_table_comes_back_by_the_command_that_its_message_names(dw):
+    dw.configure(schemas=["dbo", "shop"])
+    dw.model("dbo.t", "-- kind: table\nSELECT 1 AS id")
+    dw.load([1])
+    dw.export()
+    (dw.site.root / "data/warehouse.duckdb").unlink()
+    commands = [each.text.split("`")[1] for each in dw.export().messages]
+    assert commands == ["ingest models", "ingest replay shop.orders --all"]
+    dw.site.project.models()
+    dw.site.project.replay("shop.orders")
+    assert dw.export().ok
+
+
+def test_the_log_can_be_read_while_a_model_is_wrong(dw):
+    dw.export()
+    dw.model("dbo.t", "SELEC 1")
+    assert [run.number for run in dw.site.project.export_log()] == [1]

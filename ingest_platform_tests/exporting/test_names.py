@@ -149,3 +149,20 @@ def test_two_exports_cannot_share_a_folder(site):
 def test_an_unknown_export_is_a_wrong_call(dw):
     with pytest.raises(UsageError, match="Did you mean 'dw'"):
         dw.site.project.export("dww")
+
+
+def test_objects_whose_names_are_the_same_in_lower_case_are_refused(dw):
+    dw.sql('CREATE TABLE dbo."Ä" (a INT); CREATE TABLE dbo."ä" (b INT); CREATE TABLE dbo.other (c INT)')
+    [problem] = dw.export().problems()
+    assert '"dbo"."Ä", "dbo"."ä"' in problem
+    assert dw.names() == {"full_dbo_other.csv"}
+
+
+def test_a_table_of_others_may_have_any_name_and_any_type(dw):
+    names = ['a"b', "c,d", "two\nlines", " ", "select", "?", "$1", "Ä", "ä"]
+    columns = ", ".join(f"""1 AS "{name.replace('"', '""')}\"""" for name in names)
+    dw.sql(f"""CREATE TABLE dbo."a/'"".b" AS SELECT {columns}; CREATE TABLE dbo.t AS FROM test_all_types()""")
+    assert dw.export().ok
+    assert dw.records("full_dbo_a%2F%27%22.b.csv") == [names, ["1"] * len(names)]
+    header, *rows = dw.records("full_dbo_t.csv")
+    assert [len(row) for row in rows] == [len(header)] * 3

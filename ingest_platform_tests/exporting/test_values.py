@@ -221,3 +221,14 @@ def test_parquet_keeps_types_and_has_the_same_parts(dw):
     assert found["A"] == [{"id": 1, "FilePart": "A"}]
     rows = pq.read_table(dw.folder / "full_dbo_v.parquet").to_pylist()
     assert rows == [{"n": 9007199254740993, "l": [1], "i": "00:00:00.000001"}]
+
+
+def test_arrays_of_fixed_size_reach_parquet_as_lists(dw):
+    dw.configure(format="parquet")
+    dw.sql(
+        """CREATE TABLE dbo.t (a INT[2], b STRUCT("x[1]" TEXT[1])[1]);
+        INSERT INTO dbo.t VALUES ([1, 2], [{'x[1]': ['y']}]), (NULL, NULL)"""
+    )
+    assert dw.export().ok
+    rows = pq.read_table(dw.folder / "full_dbo_t.parquet")
+    assert rows.to_pylist() == [{"a": [1, 2], "b": [{"x[1]": ["y"]}]}, {"a": None, "b": None}]
