@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ingest_platform.config.area import Area
-from ingest_platform.formats.excel.cells import DATE, NUMBER, is_filled
+from ingest_platform.formats.excel.cells import DATE, NUMBER, TEXT, is_filled, is_kind
 from ingest_platform.formats.excel.sheet import Sheet
 from ingest_platform.formats.excel.totals import has_words
 
@@ -17,6 +17,7 @@ from ingest_platform.formats.excel.totals import has_words
 Columns = int
 _ROWS_FOR_WIDTH = 30
 _MOST_HEADER_ROWS = 4
+_SIGN, _NO_VALUE = r"^\PN*[#%№±\p{Sc}][^-\pN]*$", r"(?i)^\s*n[/.]a\.?\s*$"
 _NOTE = re.compile(r"(?i)[*†¹²³]|\(\w\)|(?:notes?|sources?)\b|(?:\S+\s+){4}")
 
 
@@ -36,7 +37,7 @@ class TableFinder:
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self._filled = self._by_row({at: is_filled(cells) for at, cells in sheet.columns.items()})
-        self._words = self._by_row({at: has_words(cells) for at, cells in sheet.columns.items()})
+        self._words = self._by_row({at: _may_name(cells) for at, cells in sheet.columns.items()})
         self._merged: dict[int, Columns] = defaultdict(int)
         for merge in sheet.merges:
             if self._filled.get(merge.top, 0) >> merge.left & 1:
@@ -184,6 +185,14 @@ class TableFinder:
 
     def _text(self, row: int, span: Columns) -> str:
         return self._sheet.row(row)[_numbers(self._filled[row] & span)[0]].text or ""
+
+
+def _may_name(cells: pa.Array) -> pa.Array:
+    """A sign such as # or % can head a column, while n/a stands for a number."""
+    short = pc.if_else(pc.less(pc.binary_length(cells.field("text")), 8), cells.field("text"), None)
+    is_sign = pc.and_(is_kind(cells, TEXT), pc.match_substring_regex(short, _SIGN).fill_null(False))
+    is_absent = pc.match_substring_regex(short, _NO_VALUE).fill_null(False)
+    return pc.or_(is_sign, pc.and_not(has_words(cells), is_absent))
 
 
 def _span(area: Area) -> Columns:

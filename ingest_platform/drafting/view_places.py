@@ -13,7 +13,7 @@ from ingest_platform.formats.excel.cells import TEXT
 from ingest_platform.formats.excel.grid import Grid
 from ingest_platform.formats.excel.header import Texts, columns_of, distinct_names, header_texts
 from ingest_platform.formats.excel.sheet import Sheet
-from ingest_platform.formats.excel.totals import find_totals
+from ingest_platform.formats.excel.totals import find_totals, says_total
 
 _MOST_SKIPPED_LABELS = 5
 
@@ -94,6 +94,8 @@ def _total_labels(grid: Grid) -> list[str]:
     """Of the totals that add up, and of a last row that is labelled as one."""
     proven, suspected = find_totals(grid)
     rows = {*proven, *(row for row in suspected if row == grid.rows[-1].as_py())}
+    # `skip` sees only a row's first text, which may be a name that rows of data have too.
+    rows &= set(grid.numbers(says_total(grid.labels)))
     labels = dict(zip(grid.rows.to_pylist(), grid.labels.to_pylist(), strict=True)) if rows else {}
     patterns = list(dict.fromkeys(_pattern(labels[row]) for row in sorted(rows) if labels[row]))
     return patterns if len(patterns) <= _MOST_SKIPPED_LABELS and {*grid.labelled(patterns)} <= rows else []

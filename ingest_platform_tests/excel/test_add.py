@@ -70,6 +70,8 @@ def test_two_commands_load_a_report_with_several_tables(site, book):
         ([["Name", "Town"], ["a", "b"], [], ["c", "d"]], [("a", "b"), ("c", "d")]),
         ([["Name"], ["a"], ["b"]], [("a",), ("b",)]),
         (SALES[1:], ROWS),
+        *(([["Report"], [], ["Region", sign], *SALES[1:]], ROWS) for sign in ("#", "%", "€")),
+        ([*SALES[:2], [], ["East", "n/a"], SALES[2]], [ROWS[0], ("East", None), ROWS[1]]),
         ([SALES[0], ["Finland"], *SALES[1:]], [(*row, "Finland") for row in ROWS]),
     ],
 )
@@ -135,3 +137,8 @@ def test_wrong_calls_are_explained(draft, book):
         draft(book(SALES), range="Other!A1:B1")
     with pytest.raises(BadData, match="no visible sheet has any values"):
         draft(book())
+
+
+def test_only_a_totals_own_label_is_skipped(added, book):
+    rows = [["Region", "Unit", "Units"], ["North", "kg", 1], ["South", "kg", 2]]
+    assert len(added(book([*rows, ["East", "Total", 3]]))["data"]) == 3

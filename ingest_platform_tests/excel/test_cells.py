@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -218,3 +219,36 @@ def test_an_ods_file_has_its_errors_merges_and_names(read):
         archive.writestr("content.xml", content)
     found = read(file.getvalue(), {"region": "text", "sum": "double"}, defined_name="sales")
     assert (found.rows, found.rejected_cells) == ([("North", 1.5)] * 2, ["Data!B4", "Data!B5"])
+
+
+def test_a_negative_time_is_rejected_in_a_sheet_without_addresses(column):
+    cells = [(0.25, CLOCK), (-0.25, CLOCK)]
+    found = column(cells, "time", lambda workbook: workbook.edit(r' r="[A-Z]\d"', ""))
+    assert (found.rows, found.rejected_cells) == ([(0, time(6))], ["Data!B3"])
+
+
+def test_a_negative_time_is_rejected_in_xlsb(read):
+    def record(type, body=b""):
+        return bytes([type] if type < 128 else [type & 127 | 128, type >> 7]) + bytes([len(body)]) + body
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    sheet = record(0x94, struct.pack("<4I", 2, 4, 1, 1)) + record(0x91)
+    for row, days in enumerate([0.25, -0.25, -3], 2):
+        sheet += record(0, struct.pack("<I13x", row)) + record(5, struct.pack("<IId", 1, 0, days))
+    hours_and_minutes = record(0x2F, struct.pack("<HH12x", 0, 20))
+    members = {
+        "xl/workbook.bin": record(0x9C, bytes(8) + text("r1") + text("Data")) + record(0x90) + record(0x84),
+        "xl/_rels/workbook.bin.rels": '<Relationships><Relationship Id="r1" Target="worksheets/sheet1.bin"/>'
+        "</Relationships>",
+        "xl/styles.bin": record(0x269, struct.pack("<I", 1)) + hours_and_minutes,
+        "xl/worksheets/sheet1.bin": sheet + record(0x92) + record(0x82),
+        "_rels/.rels": '<Relationships><Relationship Id="r1" Target="xl/workbook.bin" Type="http://schemas.'
+        'openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>',
+    }
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    found = read(file.getvalue(), {"at": "time"}, range="B3:B5", header_rows=0)
+    assert (found.rows, found.rejected_cells) == ([(time(6),)], ["Data!B4", "Data!B5"])

@@ -107,3 +107,11 @@ def test_no_shift_gives_a_value_from_another_column(book, read, header, at, move
         assert move or inserted
     else:
         assert found.rows == [(0, 1, 2, 3)]
+
+
+def test_a_pair_inserted_among_its_like_is_reported_unless_another_view_has_it(book, read_views):
+    workbook = book([["code", *["debit", "credit"] * 3], range(7)])
+    views = {"data": {"range": "A1:E1", "columns": {"code": "int", "debit1": "int", "debit3": "int"}}}
+    assert "Data!F1 repeats one of its names" in read_views(workbook, views).warnings
+    views["rest"] = {"range": "F1:G1", "columns": {"debit": "int"}}
+    assert "repeats" not in read_views(workbook, views).warnings

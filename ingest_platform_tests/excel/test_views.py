@@ -108,7 +108,19 @@ def test_a_view_stops_and_skips_where_it_is_told(book, read):
     assert read(workbook, COLUMNS, sheet="Data", skip="Nordics", stop_at_blank=True).rows == kept
 
 
-@pytest.mark.parametrize("label", ["Total", "Grand total:", "Sum", "Finland total", "Yhteensä"])
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Total",
+        "Grand total:",
+        "Sum",
+        "Finland total",
+        "Yhteensä",
+        "Total\xa0sales",
+        "TOTAL*",
+        "Gesamtergebnis",
+    ],
+)
 @pytest.mark.parametrize("total", [3, "3"])
 def test_a_total_that_adds_up_is_left_out_with_a_warning(book, read, label, total):
     workbook = book([*SALES, [label, total]])
@@ -164,3 +176,48 @@ def test_column_rules_and_new_columns_work_as_for_any_file(book, read_views):
     found = read_views(book([*SALES, ["East", 3.5], ["NA", 4]]), views, null_text="NA", new_columns="add")
     assert found.rows == [("East", 2, "3.5"), (None, None, "4")]
     assert found.rejected_cells == ["Data!A2:B2", "Data!A3:B3", "Data!A3"]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_doubtful"),
+    [
+        ([["Total", "EUR", 3]], True),
+        ([["North", "Total", 3]], True),
+        ([[None, None, 3], ["Unaudited"]], True),
+        ([["Total Energies", "EUR", 7]], False),
+    ],
+)
+def test_a_total_among_other_words_is_not_loaded_silently(book, read, last, is_doubtful):
+    rows = [["region", "unit", "units"], ["North", "EUR", 1], ["South", "EUR", 2], *last]
+    found = read(book(rows), COLUMNS | {"unit": "text"}, sheet="Data")
+    assert len(found.rows) == len(rows) - 1
+    assert ("row 4 of sheet 'Data' may be a total" in found.warnings) == is_doubtful
+
+
+def test_a_row_of_data_named_like_the_next_title_does_not_end_the_view_silently(book, read):
+    below = [[], ["Other"], ["kind", "count"]]
+    found = read(book([*SALES, ["Other", 5], ["West", 6], *below]), COLUMNS, sheet="Data", stop_at="Other")
+    assert "row 4 of sheet 'Data' looks like data but matches `stop_at`" in found.warnings
+    assert not read(book([*SALES, *below]), COLUMNS, sheet="Data", stop_at="Other").warnings
+
+
+@pytest.mark.parametrize("place", [{"table": "Sales"}, {"defined_name": "named"}])
+def test_rows_typed_below_a_table_or_a_name_are_reported(book, read, place):
+    workbook = book([*SALES, ["East", 7]]).table("Sales", "A1:B3").name("named", "Data!$A$1:$B$3")
+    found = read(workbook, COLUMNS, **place)
+    assert found.rows == ROWS
+    assert "row 4 of sheet 'Data' has values just below" in found.warnings
+
+
+def test_every_row_of_a_repeated_header_is_left_out(book, read):
+    header = [["Q1"], ["in", "out"]]
+    workbook = book([*header, [1, 2], *header, [3, 4]]).merge("A1:B1", "A4:B4")
+    found = read(workbook, {"q1_in": "text", "q1_out": "text"}, range="A1:B2", header_rows=2)
+    assert found.rows == [("1", "2"), ("3", "4")]
+
+
+@pytest.mark.parametrize("where", [{"label": "Sent by"}, {"cell": "B1"}])
+def test_an_empty_single_cell_is_reported(book, read, where):
+    workbook = book([["Sent by", None, "Ann"], [], *SALES])
+    found = read(workbook, COLUMNS | {"sender": {"type": "text"} | where}, range="A3:B3")
+    assert "Data!B1, of column sender, is empty" in found.warnings

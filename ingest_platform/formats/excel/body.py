@@ -39,6 +39,7 @@ class Body:
     def _ended(self, grid: Grid) -> Grid:
         view, area = self._view, self._area
         ends = grid.labelled(view.stop_at)
+        self._check_stop(grid, ends)
         if view.stop_at_blank:
             ends += self._after_gaps(grid)
         if area.bottom == LAST_ROW:
@@ -50,7 +51,7 @@ class Body:
                 ends.append(top)
         if ends:
             grid = grid.above(min(ends))
-        if area.bottom < LAST_ROW and view.range and not ends:
+        if area.bottom < LAST_ROW and not ends:
             self._check_last_row(grid)
         elif area.bottom == LAST_ROW and not (view.stop_at or self._has_headings):
             wordy = set(
@@ -62,6 +63,18 @@ class Body:
                 "If it is a note or another table, set `stop_at` or `stop_at_blank`.",
             )
         return grid
+
+    def _check_stop(self, grid: Grid, ends: list[int]) -> None:
+        """A row of data may be named like the title or the note that was meant."""
+        if len(ends) > 1:
+            is_apart = pc.or_(grid.after_gaps(self._area.top), pc.equal(grid.counts, grid.text_counts))
+            apart = set(grid.numbers(is_apart)).intersection(ends)
+            if apart and ends[0] not in apart:
+                self._warn(
+                    ends[:1],
+                    "looks like data but matches `stop_at`, so the view ends there and not at row "
+                    f"{min(apart)}. If it is data, correct `stop_at`.",
+                )
 
     def _after_gaps(self, grid: Grid) -> list[int]:
         """Rows inside merged cells do not count as empty, and nor does one just under the header."""
@@ -78,6 +91,8 @@ class Body:
         if row in (*self._table_totals(), *find_totals(longer).proven):
             return
         remedy = "Correct the view's `range`, or give it only the header so that it grows."
+        if not self._view.range:
+            remedy = f"Extend the {'table' if self._view.table else 'defined name'} in Excel."
         if self._place.moved_from:
             raise Refusal(
                 f"its header has moved to {self._sheet.at(self._place.header)}, and the rows go on below "
@@ -96,7 +111,15 @@ class Body:
             same = same.where(pc.equal(same.columns[column].field("text"), text).fill_null(False))
         rows = same.rows.to_pylist()
         self._warn(rows, "repeats the header, and is left out. If another table starts there, set `stop_at`.")
-        return grid.without(rows)
+        return grid.without(rows + self._upper_header_rows(rows))
+
+    def _upper_header_rows(self, last_rows: list[int]) -> list[int]:
+        def texts(row: int) -> dict[int, str | None]:
+            return {at: cell.text for at, cell in self._sheet.row(row).items() if at in self._place.names}
+
+        last = self._area.top - 1
+        ups = range(1, self._place.header_rows)
+        return [row - up for up in ups for row in last_rows if texts(row - up) == texts(last - up)]
 
     def _without_totals(self, grid: Grid) -> Grid:
         grid = grid.without(self._table_totals())

@@ -57,8 +57,10 @@ class SheetXml:
             if found[1].endswith((b"c>", b"0<")) or not re.search(rb"""\st=["']str""", tag)
         }
 
-    def negatives(self) -> list[tuple[int, int]]:
-        return [self._address(tag) for _, tag in self._cells(rb"<@v>-") if _ADDRESS.search(tag)]
+    def negatives(self) -> list[tuple[int, int]] | None:
+        """None if some of them have no address."""
+        tags = [tag for _, tag in self._cells(rb"<@v>-")]
+        return list(map(self._address, tags)) if all(map(_ADDRESS.search, tags)) else None
 
     def check_text_size(self, sizes: list[int]) -> None:
         """calamine copies a shared text into each of its cells."""

@@ -2,6 +2,8 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -9,9 +11,17 @@ import pyarrow.compute as pc
 
 from ingest_platform.formats.excel.cells import TEXT, is_filled, is_kind
 from ingest_platform.formats.excel.grid import Grid
+from ingest_platform.formats.strings import one_value
 
-_WORDS = "(?:grand |sub[- ]?)?totals?|sum|summ[ae]|zwischensumme|gesamt(?:summe)?|totaal|total[et]|yhteensä"
-_LABEL = rf"(?i)^(?:{_WORDS})(?:$|[\s:(])|\s(?:{_WORDS}):?$"
+_WORDS = (
+    "(?:grand |sub[- ]?)?totals?|sum|summ[ae]|zwischensumme|gesamt(?:summe|ergebnis)?"
+    "|totaal|total[et]|yhteensä"
+)
+_LABEL = rf"(?i)^[^\pL\pN]*(?:{_WORDS})(?:$|[^\pL\pN])|[\s\pZ](?:{_WORDS})[^\pL\pN]*$"
+# Every label holds one of these.
+_STEMS = "(?i)tota|sum|gesamt|yhteens"
+# Each is added up in Python, and a supplier named Total may be on every row.
+_MOST_DOUBTFUL = 100
 _PLAIN_NUMBER = r"^-?\d{1,15}(?:\.\d+)?$"
 
 
@@ -19,39 +29,61 @@ class Totals(NamedTuple):
     proven: list[int]
     """Rows that are labelled as totals, and add up."""
     suspected: list[int]
-    """Rows that do only one of the two."""
+    """Rows that do only one of the two, or have other words as well."""
 
 
 def find_totals(grid: Grid) -> Totals:
     if not len(grid):
         return Totals([], [])
-    labelled = grid.where(pc.match_substring_regex(grid.labels, _LABEL).fill_null(False))
-    # A row with other words is about something that happens to be named so.
-    words = labelled.count(map(has_words, labelled.columns.values()))
-    rows = labelled.numbers(pc.and_(pc.equal(words, 1), pc.greater(labelled.counts, 1)))
-    if not rows and not _ends_unlabelled(grid):
+    is_labelled = pc.greater(grid.count(_labels(grid)), 0)
+    labelled = grid.where(pc.and_(is_labelled, pc.greater(grid.counts, 1)))
+    # A row with other words may be about something that happens to be named so.
+    is_plain = pc.equal(labelled.count(map(has_words, labelled.columns.values())), 1)
+    rows, wordy = labelled.numbers(is_plain), labelled.numbers(pc.invert(is_plain))
+    unlabelled = _unlabelled_end(grid)
+    if not (rows or wordy or unlabelled):
         return Totals([], [])
     sums, all_rows = _Sums(grid, rows), grid.rows.to_pylist()
-    proven, start = [], 0
+    proven: list[int] = []
+    suspected: list[int] = []
+    plain = set(rows)
     # A total adds up the rows since the last one, or since an earlier one if it takes in subtotals.
     starts = [0]
-    for row in rows:
+    for row in sorted({*rows, *wordy[:_MOST_DOUBTFUL], *wordy[-1:]}):
         position = bisect_left(all_rows, row)
-        if any(sums.agree(position, each) for each in {0, start, *starts[-20:]}):
-            proven.append(row)
-        starts.append(start := position + 1)
-    suspected = sorted({*rows} - {*proven})
-    if _ends_unlabelled(grid) and sums.agree(len(grid) - 1, 0):
-        suspected.append(all_rows[-1])
+        adds_up = any(sums.agree(position, each) for each in {0, *starts[-20:]})
+        if row in plain or adds_up:
+            (proven if row in plain and adds_up else suspected).append(row)
+            starts.append(position + 1)
+    if unlabelled and sums.agree(unlabelled, 0):
+        suspected.append(all_rows[unlabelled])
     return Totals(proven, suspected)
 
 
-def _ends_unlabelled(grid: Grid) -> bool:
-    """Whether the last row has no words, and lacks the first value that the row above it has."""
-    if len(grid) < 3 or any(has_words(cells[-1:]).true_count for cells in grid.columns.values()):
-        return False
-    filled = (is_filled(cells[-2:]).to_pylist() for cells in grid.columns.values())
-    return list(next(filter(any, filled))) == [True, False]
+def says_total(text: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(text, _LABEL).fill_null(False)
+
+
+def _labels(grid: Grid) -> Iterator[pa.Array]:
+    """For each column that may have some, marks the cells that say they are a total's."""
+    for cells in grid.columns.values():
+        if is_kind(cells, TEXT).true_count:
+            text = cells.field("text")
+            # One pass over the bytes is far faster than a match of each value.
+            if pc.match_substring_regex(one_value(memoryview(text.buffers()[2])), _STEMS).true_count:
+                yield says_total(text)
+
+
+def _unlabelled_end(grid: Grid) -> int | None:
+    """The last row above any notes, if it has no words and lacks the first value of the row above."""
+    is_note = pc.and_(pc.equal(grid.counts[-20:], 1), pc.equal(grid.text_counts[-20:], 1)).to_pylist()
+    last = len(grid) - 1 - len(list(takewhile(bool, reversed(is_note))))
+    for at in {last, len(grid) - 1} - {-1, 0, 1}:
+        if not any(has_words(cells[at : at + 1]).true_count for cells in grid.columns.values()):
+            filled = (is_filled(cells[at - 1 : at + 1]).to_pylist() for cells in grid.columns.values())
+            if list(next(filter(any, filled))) == [True, False]:
+                return at
+    return None
 
 
 def has_words(cells: pa.Array) -> pa.Array:

@@ -8,11 +8,11 @@ from datetime import datetime
 import pyarrow as pa
 
 from ingest_platform.config import View
-from ingest_platform.config.area import letters
+from ingest_platform.config.area import Area, letters
 from ingest_platform.errors import some
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.excel.body import Body
-from ingest_platform.formats.excel.cells import from_values, is_filled, listed, repeated
+from ingest_platform.formats.excel.cells import SPACES, from_values, is_filled, listed, repeated
 from ingest_platform.formats.excel.locating import Locator, Place
 from ingest_platform.formats.excel.sheet import Sheet
 from ingest_platform.formats.excel.single_cells import single_cell
@@ -64,6 +64,11 @@ class ViewReader:
                 )
             if view.range and not (view.sheet_name or view.sheets) and len(self._workbook.visible) > 1:
                 warnings.append(f"it names no `sheet`, and is read from the first, {place.sheet.name!r}.")
+            if view.area and (twin := self._twin_outside(place)):
+                warnings.append(
+                    f"{twin} repeats one of its names just outside the range, so columns may have been "
+                    "inserted and others read in their place. Check the view's `range` and columns."
+                )
             yield self._block(view, place, body, warnings)
 
     def _places(self, name: str, view: View) -> Iterator[Place]:
@@ -103,6 +108,17 @@ class ViewReader:
                 )
         return place
 
+    def _twin_outside(self, place: Place) -> str | None:
+        """Columns inserted among those of the same names leave a header that looks unchanged."""
+        top, column = place.area.top, place.area.right + 1
+        own = {place.texts.get(each, "").casefold() for each in place.found.values()}
+        if column not in place.texts or place.texts[column].casefold() not in own:
+            return None
+        beside = Area(top, column, top, column)
+        others = (view.area for view in self._views.values() if view.area and self._is_on(view, place.sheet))
+        is_taken = any(area and area.top == top and area.overlaps(beside) for area in others)
+        return None if is_taken else place.sheet.at(beside)
+
     def _is_on(self, view: View, sheet: Sheet) -> bool:
         if view.sheets:
             return bool(re.fullmatch(view.sheets, sheet.name.strip(), re.IGNORECASE))
@@ -123,6 +139,11 @@ class ViewReader:
             if column.cell or column.label:
                 cell, addresses[name] = single_cell(self._workbook, place, name, column)
                 outside[name] = repeated(cell, len(grid))
+                if cell.kind <= SPACES and column.default is None and len(grid):
+                    warnings.append(
+                        f"{addresses[name]}, of column {name}, is empty. "
+                        "If its value stands elsewhere, correct the column's `cell` or `label`."
+                    )
             elif column.holds == "heading":
                 outside[name] = body.headings
             elif column.holds:

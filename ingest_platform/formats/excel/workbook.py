@@ -13,11 +13,11 @@ from ingest_platform.errors import some
 from ingest_platform.formats.chunk import Refusal
 from ingest_platform.formats.compression import read_bytes
 from ingest_platform.formats.excel import ods, xlsx
-from ingest_platform.formats.excel.cells import CLOCK, OFF_CALENDAR, Cell, is_kind
+from ingest_platform.formats.excel.negative_times import Addresses, negative_durations, negative_times
 from ingest_platform.formats.excel.package import Package
 from ingest_platform.formats.excel.probe import probe
 from ingest_platform.formats.excel.refusals import damaged, has_password, not_a_workbook
-from ingest_platform.formats.excel.sheet import ExcelTable, Marks, Sheet, marked
+from ingest_platform.formats.excel.sheet import ExcelTable, Sheet, marked
 from ingest_platform.formats.excel.sheet_xml import SheetXml
 from ingest_platform.formats.excel.values import open_book, read_sheet
 from ingest_platform.formats.limits import Allowance
@@ -124,11 +124,9 @@ class Workbook:
             # The other two are read whole when they are opened.
             probe(self._data, self._book.sheet_names.index(name))
         sheet = read_sheet(self._book, name, with_merges=not self._ods)
-        return (
-            marked(replace(sheet, merges=self._ods.merges[name]), self._ods.marks[name])
-            if self._ods
-            else sheet
-        )
+        if self._ods:
+            return marked(replace(sheet, merges=self._ods.merges[name]), self._ods.marks[name])
+        return marked(sheet, negative_times(sheet, lambda: negative_durations(self._data, name)))
 
     def _read_xlsx(self, book: xlsx.Xlsx, name: str) -> Sheet:
         part = book.parts.get(name, "")
@@ -143,17 +141,12 @@ class Workbook:
             columns = {packed.columns[column - 1]: cells for column, cells in sheet.columns.items()}
             sheet = Sheet(name, [packed.rows[row - 1] for row in sheet.rows], columns)
         sheet = replace(sheet, merges=merges, tables=[each for each in self.tables if each.sheet == name])
-        return marked(sheet, marks | _negative_times(sheet, book))
 
+        def negatives() -> Addresses:
+            found = SheetXml(book.package.read(part)).negatives()
+            return negative_durations(self._data, name) if found is None else found
 
-def _negative_times(sheet: Sheet, book: xlsx.Xlsx) -> Marks:
-    """calamine drops the sign and the days of a date or time below zero."""
-    clocks = {column: is_kind(cells, CLOCK) for column, cells in sheet.columns.items()}
-    rows = {
-        c: set(sheet.row_numbers.filter(mask).to_pylist()) for c, mask in clocks.items() if mask.true_count
-    }
-    found = SheetXml(book.package.read(book.parts[sheet.name])).negatives() if rows else []
-    return {(row, column): Cell(OFF_CALENDAR) for row, column in found if row in rows.get(column, ())}
+        return marked(sheet, marks | negative_times(sheet, negatives))
 
 
 def _find(noun: str, name: str, names: Sequence[str]) -> int:
