@@ -17,6 +17,7 @@ from ingest_platform.config.model_file import ModelSettings
 from ingest_platform.config.schedule import Schedule
 from ingest_platform.config.settings import DuckDBSettings, Retention
 from ingest_platform.config.trailer import Trailer
+from ingest_platform.config.view import Headings, View, ViewColumn
 
 MODELS: dict[str, type[BaseModel]] = {
     "ingest.yaml": Settings,
@@ -26,6 +27,9 @@ MODELS: dict[str, type[BaseModel]] = {
     "sources/&lt;system&gt;.yaml": System,
     "An entity": EntitySettings,
     "A column": Column,
+    "A view": View,
+    "A view's column": ViewColumn,
+    "headings": Headings,
     "trailer": Trailer,
     "schedule": Schedule,
     "A model's header": ModelSettings,
@@ -44,9 +48,13 @@ def command_section(name: str, command: click.Command) -> list[str]:
 
 
 def model_section(title: str, model: type[BaseModel]) -> list[str]:
+    offered = model.model_json_schema()["properties"]
+    # A view's column has all that a column has, which needs saying only once.
+    inherited = Column.model_fields if model is ViewColumn else ()
     rows = [
-        f"| `{key}` | {default(field)} | {meaning(field, descriptions(model)[key])} |"
-        for key, field in model.model_fields.items()
+        f"| `{key}` | {default(field)} | {meaning(field, descriptions(model)[name])} |"
+        for name, field in model.model_fields.items()
+        if (key := field.alias or name) in offered and name not in inherited
     ]
     return [f"### {title}", "", "| Key | Default | Meaning |", "|---|---|---|", *rows, ""]
 

@@ -78,12 +78,12 @@ class Project:
         entities = self.config.entities()
         for entity in entities:
             check_entity(entity)
-        if not offline:
-            check_connections(self._runner, entities)
         if model_paths(self.root):
             from ingest_platform.modeling import check_models
 
             check_models(self.config, offline)
+        if not offline:
+            check_connections(self._runner, entities)
         return [entity.id for entity in entities]
 
     def plan(self, entity: str | None = None, files: int = 3) -> "list[EntityPlan]":
@@ -108,6 +108,7 @@ class Project:
         """Take in whatever has landed, then load, build and export what is due. `now` ignores schedules."""
         entities, models = self.config.entities(), self._runner.models()
         report = self._runner.finish(None, landing=self._runner.scan(), declared=entities, now=now)
+        self._runner.rebuild_lost(entities, report)
         if models:
             self._runner.build_models(models, report, now)
         if self.config.settings.exports:

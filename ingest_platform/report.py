@@ -25,6 +25,8 @@ class Report:
     """Entities whose batches stay queued and models that stay behind, with the fault that stops them."""
     scheduled: dict[str, str] = field(default_factory=dict)
     """Entities with batches that wait for a schedule, and until when."""
+    rebuilt: list[str] = field(default_factory=list)
+    """Entities whose tables had gone, and were built again from the archive."""
     misconfigured: bool = False
     """One of the reasons for `blocked` lies in the configuration."""
     waiting: dict[str, str] = field(default_factory=dict)

@@ -148,6 +148,15 @@ class Runner:
             behind = (state for state in models.states() if state.due or (now and state.token))
             report.blocked |= {state.model: str(fault) for state in behind}
 
+    def rebuild_lost(self, entities: Sequence[Entity], report: Report) -> None:
+        """Build again from the archive the tables that have gone, though nothing new has come for them."""
+        from ingest_platform.loading.lost import find_lost
+
+        # Once something is held up, waiting for the target a second time is of no use.
+        if not report.blocked and (lost := find_lost(self.config, self.ledger, entities)):
+            self._load(sorted(lost), report, now=False, asked={}, lost=True)
+            report.rebuilt = sorted(lost - report.blocked.keys())
+
     def describe(self, chosen: Chosen) -> "list[Batch]":
         from ingest_platform.ledger import batches
 
@@ -204,11 +213,13 @@ class Runner:
                     if waiting := turns(db, entity).waiting:
                         report.scheduled[name] = note_waiting(db, entity, waiting)
 
-    def _load(self, entities: list[str], report: Report, now: bool, asked: Chosen) -> "list[Operation]":
+    def _load(
+        self, entities: list[str], report: Report, now: bool, asked: Chosen, lost: bool = False
+    ) -> "list[Operation]":
         from ingest_platform.loading.loader import Loader
 
         loader = Loader(self.config, self.ledger, self.archive, self.progress, now)
-        loader.drain(entities, asked)
+        loader.drain(entities, asked, lost)
         report.blocked |= {name: str(fault) for name, fault in loader.blocked.items()}
         report.misconfigured |= any(isinstance(fault, ConfigError) for fault in loader.blocked.values())
         if self._tidies:

@@ -50,6 +50,7 @@ def finish(report: "Report", nothing: str = "Nothing to load.") -> None:
         _some([f"Export {run.export}: {run.summary}"] if run.objects or run.ok else [])
         _some(f"Export {run.export}: {each}" for each in run.messages if each.level != "error")
     _some(f"{entity} has batches queued. {reason}" for entity, reason in report.scheduled.items())
+    _some(f"{entity} had lost a table, which is built again from the archive." for entity in report.rebuilt)
     _some(f"Waiting: {path}: {reason}" for path, reason in report.waiting.items())
     _some(f"Unmatched: {path}: {reason}" for path, reason in report.unmatched.items())
     _some(report.problems())

@@ -38,9 +38,11 @@ class Loader:
         self.blocked: dict[str, IngestError] = {}
         """Why an entity's operations are still queued."""
 
-    def drain(self, entity_ids: Iterable[str], asked: Mapping[str, Collection[int]]) -> None:
-        """`asked` are batches that do not wait for a schedule."""
-        self._asked = asked
+    def drain(
+        self, entity_ids: Iterable[str], asked: Mapping[str, Collection[int]], lost: bool = False
+    ) -> None:
+        """`asked` are batches that do not wait for a schedule. `lost` says that tables have gone."""
+        self._asked, self._lost = asked, lost
         with self._connection:
             for entity_id in entity_ids:
                 try:
@@ -74,7 +76,7 @@ class Loader:
         with self._ledger.reading() as db:
             queue = turns(db, entity, self._now, self._asked.get(entity.id, ())).due
             behind = operations.tables_are_behind(db, entity)
-        if not (queue or behind):
+        if not (queue or behind or self._lost):
             return
         check_entity(entity)
         self._settled = settle(self._ledger, self.connect(), entity, queue)
@@ -86,7 +88,7 @@ class Loader:
         with self._ledger.reading() as db:
             behind = operations.tables_are_behind(db, entity)
             lost = self._settled.receipt is None and operations.last_committed(db, entity.id)
-        if behind or lost:
+        if behind or lost or (self._lost and not queue):
             follow = Operation(entity=entity.id, kind="follow", origin="command")
             with self._ledger.writing() as db:
                 operations.queue(db, follow, [], [])

@@ -205,6 +205,20 @@ def test_a_lost_warehouse_is_built_again_by_the_next_load(site):
     assert site.placed() == [(2, 2), (3, 3), (5, 5)]
 
 
+@pytest.mark.parametrize("gone", ["orders", "orders_history", "the file"])
+def test_a_run_with_nothing_new_builds_a_lost_table_again(site, gone):
+    site.declare(key="id", history=True)
+    site.send(1, [1])
+    site.run()
+    if gone == "the file":
+        (site.root / "data/warehouse.duckdb").unlink()
+    else:
+        with duckdb.connect(site.root / "data/warehouse.duckdb") as database:
+            database.execute(f"DROP TABLE shop.{gone}")
+    assert (site.run().rebuilt, site.run().rebuilt) == ([ORDERS], [])
+    assert site.ids() == site.ids("shop.orders_history") == [1]
+
+
 def test_somebody_elses_table_is_left_alone(site):
     site.project.check()
     with duckdb.connect(site.root / "data/warehouse.duckdb") as database:
