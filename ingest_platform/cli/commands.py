@@ -39,7 +39,7 @@ def ingest(context: click.Context, root: Path | None) -> None:
 
 @ingest.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--demo", is_flag=True, help="Add two sample systems, with batches waiting to load.")
+@click.option("--demo", is_flag=True, help="Add sample systems, with batches waiting to load.")
 def init(folder: Path, demo: bool) -> None:
     """Create a project."""
     from ingest_platform.project import Project

@@ -109,9 +109,12 @@ def test_no_shift_gives_a_value_from_another_column(book, read, header, at, move
         assert found.rows == [(0, 1, 2, 3)]
 
 
-def test_a_pair_inserted_among_its_like_is_reported_unless_another_view_has_it(book, read_views):
+def test_a_pair_inserted_among_its_like_is_refused_unless_another_view_has_it(book, read_views):
     workbook = book([["code", *["debit", "credit"] * 3], range(7)])
+    one_pair = {"data": {"range": "A1:C1", "columns": {"code": "int", "debit": "int"}}}
+    assert "Data!D1 repeats one of its names" in read_views(workbook, one_pair).warnings
     views = {"data": {"range": "A1:E1", "columns": {"code": "int", "debit1": "int", "debit3": "int"}}}
-    assert "Data!F1 repeats one of its names" in read_views(workbook, views).warnings
+    with pytest.raises(BadData, match="Data!F1 goes on repeating"):
+        read_views(workbook, views)
     views["rest"] = {"range": "F1:G1", "columns": {"debit": "int"}}
     assert "repeats" not in read_views(workbook, views).warnings

@@ -117,7 +117,15 @@ class ViewReader:
         beside = Area(top, column, top, column)
         others = (view.area for view in self._views.values() if view.area and self._is_on(view, place.sheet))
         is_taken = any(area and area.top == top and area.overlaps(beside) for area in others)
-        return None if is_taken else place.sheet.at(beside)
+        if is_taken:
+            return None
+        names = [place.texts.get(each, "").casefold() for each in range(place.area.left, column)]
+        if names.count(place.texts[column].casefold()) > 1:
+            raise Refusal(
+                f"{place.sheet.at(beside)} goes on repeating its header just outside the range, so inserted "
+                "columns could be read in place of others. Widen the view's `range` to the header's end."
+            )
+        return place.sheet.at(beside)
 
     def _is_on(self, view: View, sheet: Sheet) -> bool:
         if view.sheets:
