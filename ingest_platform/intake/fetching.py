@@ -9,8 +9,10 @@ from pathlib import Path
 from ingest_platform.errors import Unavailable
 from ingest_platform.progress import Meter, Progress
 from ingest_platform.storage import Archive, Content, Listed
+from ingest_platform.storage.archive import Copy
 
 _THREADS = 4
+_SMALL_BYTES = 256 << 10
 
 
 def fetch(
@@ -29,27 +31,35 @@ def fetch(
             raise InterruptedError
         meter.advance(size)
 
-    def one(listed: Listed) -> Content | str:
+    def copy(listed: Listed) -> tuple[Copy | None, str | None]:
         try:
             source = files[listed].open("rb", buffering=0)
         except OSError as error:
-            return f"it cannot be read: {error.strerror}."
+            return None, f"it cannot be read: {error.strerror}."
         with source:
-            try:
-                content = archive.keep(source, advance, listed.path in sealed)
-            except OSError as error:
-                raise Unavailable(f"{listed.path} could not be copied into the archive: {error}.") from error
+            copied = archive.copy_in(source, advance, listed.path in sealed)
             unchanged = Listed.of_open(listed.path, source).tag == listed.tag
-        return content if unchanged else "it is still being written."
+        return copied, None if unchanged else "it is still being written."
+
+    def keep(listed: Listed) -> Content | str:
+        copied, reason = small.get(listed) or copy(listed)
+        content = archive.secure(copied) if copied else ""
+        return reason or content
 
     with ThreadPoolExecutor(_THREADS) as pool:
         try:
-            results = pool.map(one, files)
+            # A thread would spend longer waiting for the interpreter than copying one of these.
+            small = {listed: copy(listed) for listed in files if listed.size < _SMALL_BYTES}
+            results = pool.map(keep, files)
             meanwhile()
             return {listed.path: result for listed, result in zip(files, results, strict=True)}
-        except BaseException:
+        except BaseException as error:
             interrupted.set()
             pool.shutdown(cancel_futures=True)
+            if isinstance(error, OSError):
+                raise Unavailable(
+                    f"A file could not be copied into the archive {archive.root}: {error}."
+                ) from error
             raise
 
 

@@ -11,7 +11,7 @@ from ingest_platform.loading.eras import past_eras
 from ingest_platform.loading.plan import Plan
 from ingest_platform.loading.restoring import Restoring
 from ingest_platform.targets.adapter import Table
-from ingest_platform.targets.keyed import BEFORE_ALL, ROWS, KeyedSql
+from ingest_platform.targets.keyed import ADDED, BEFORE_ALL, ROWS, KeyedSql
 from ingest_platform.targets.periods import PeriodSql
 from ingest_platform.targets.stage import Stage, derived_tables, table_of, validity_columns
 from ingest_platform.targets.statements import in_batches
@@ -101,9 +101,10 @@ class Derived:
             warehouse.run(*keyed.forget_history(self._floor, all_keys=False))
 
         # Rows that are later than all others need nothing older to be ranked.
-        source = self._stage.table if all_keys else ROWS
+        source = self._stage.table if all_keys else ADDED if only_adds else ROWS
         warehouse.run(
-            *[keyed.gather(coming if only_adds else None)] * (not all_keys), *keyed.rank(source, self._floor)
+            *[keyed.single_out(coming) if only_adds else keyed.gather()] * (not all_keys),
+            *keyed.rank(source, self._floor),
         )
         self._count_duplicates(keyed)
         warehouse.run(*keyed.update_current(source, all_keys))
@@ -121,7 +122,7 @@ class Derived:
             eras = tail
         warehouse.run(*keyed.forget_history(start, all_keys=True))
         for era_start, snapshot, era in eras:
-            warehouse.run(keyed.gather(batches=[]))
+            warehouse.run(keyed.gather(any_rows=False))
             self._restoring.restore(era, into=ROWS)
             warehouse.run(
                 *keyed.rank(ROWS, era_start), *keyed.extend_history(ROWS, era_start, snapshot, True)

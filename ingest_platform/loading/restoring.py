@@ -43,7 +43,7 @@ class Restoring:
                 )
 
         write_rows(
-            self._warehouse, self._entity, rows(), sum(entry.size for entry in found), into, typed=True
+            self._warehouse, self._entity, rows(), max(entry.size for entry in found), into, typed=True
         )
 
     def archived_tail(self, eras: list[Era]) -> list[Era]:

@@ -18,7 +18,8 @@ from ingest_platform.targets.warehouse import Warehouse
 
 Rows = Generator[tuple[str, pa.RecordBatch], None, None]
 """Rows, each batch of them with the name of its view. The entity's own table has the empty name."""
-_AHEAD = 4
+# The target stops taking rows whenever it compresses some, and reading should go on meanwhile.
+_BYTES_AHEAD = 24 << 20
 
 
 def with_lineage(found: Rows, entry: Entry) -> Rows:
@@ -67,7 +68,7 @@ def spooled(rows: Rows, archive: Archive) -> Iterator[Rows]:
 
 def _pump(rows: Rows, write: Callable[[str, pa.RecordBatchReader], None]) -> None:
     """Call `write` for each stretch of rows with one view and schema, and raise whatever reading raised."""
-    ready: queue.Queue[tuple[str, pa.RecordBatch] | None] = queue.Queue(_AHEAD)
+    ready: queue.Queue[tuple[str, pa.RecordBatch] | None] = queue.Queue()
     stop = threading.Event()
     faults: list[BaseException] = []
     head: tuple[str, pa.RecordBatch] | None
@@ -77,6 +78,8 @@ def _pump(rows: Rows, write: Callable[[str, pa.RecordBatchReader], None]) -> Non
             for batch in rows:
                 if stop.is_set():
                     break
+                # Batches of one file are of about one size.
+                ready.maxsize = max(2, _BYTES_AHEAD // max(batch[1].get_total_buffer_size(), 1 << 16))
                 ready.put(batch)
         except BaseException as fault:
             # Raised inside the stream, it would come back as the target's error and lose its kind.

@@ -75,7 +75,7 @@ class Writing:
 
         derived.before_deleting()
         self._delete(warehouse, [*plan.leaving, *derived.uncovered])
-        write_rows(warehouse, entity, rows, sum(entry.size for entry in plan.own))
+        write_rows(warehouse, entity, rows, max((entry.size for entry in plan.own), default=0))
         check_rejects(entity, plan, self.rejects.examples.by_batch)
         if not (operation.forced or entity.allow_shrink):
             check_snapshots(entity, plan)

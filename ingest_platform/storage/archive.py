@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,12 +16,21 @@ from ingest_platform.config.protection_key import KEY_VARIABLE, ProtectionKey
 from ingest_platform.errors import ConfigError, Unavailable
 
 _FIRST_BLOCK, _BLOCK = 256 << 10, 4 << 20
+_WRITE_BACK = 32 << 20
 _ABANDONED_AFTER_SECONDS = 3600
 
 
 class Content(NamedTuple):
     digest: str
     size: int
+
+
+class Copy(NamedTuple):
+    """Not yet synced to disk, and so not yet under its name."""
+
+    content: Content
+    scratch: Path
+    sealed: bool
 
 
 class Archive:
@@ -43,7 +53,10 @@ class Archive:
     def keep(
         self, source: BinaryIO, on_progress: Callable[[int], None] | None = None, sealed: bool = False
     ) -> Content:
-        """Copy a stream in. The digest is of the bytes copied, whatever happens to the original."""
+        return self.secure(self.copy_in(source, on_progress, sealed))
+
+    def copy_in(self, source: BinaryIO, on_progress: Callable[[int], None] | None, sealed: bool) -> Copy:
+        """The digest is of the bytes copied, whatever happens to the original."""
         scratch = self.scratch()
         digest, size = hashlib.sha256(), 0
         try:
@@ -57,21 +70,32 @@ class Archive:
                     digest.update(block)
                     (sealer or copy).write(block)
                     size += len(block)
+                    if size % _WRITE_BACK < len(block):
+                        _start_writing_back(scratch)
                     if on_progress:
                         on_progress(len(block))
                 if sealer:
                     sealer.finish()
-                copy.flush()
-                os.fsync(copy.fileno())
-            content = Content(digest.hexdigest(), size)
-            path = self._path(content.digest, sealed)
-            path.parent.mkdir(exist_ok=True)
-            scratch.replace(path)
+                if size >= _WRITE_BACK:
+                    # Only a descriptor that was open all along learns of an error that another has seen.
+                    copy.flush()
+                    os.fsync(copy.fileno())
         except BaseException:
             scratch.unlink(missing_ok=True)
             raise
+        return Copy(Content(digest.hexdigest(), size), scratch, sealed)
+
+    def secure(self, copy: Copy) -> Content:
+        path = self._path(copy.content.digest, copy.sealed)
+        try:
+            _sync_file(copy.scratch)
+            path.parent.mkdir(exist_ok=True)
+            copy.scratch.replace(path)
+        except BaseException:
+            copy.scratch.unlink(missing_ok=True)
+            raise
         sync_folder(path.parent)
-        return content
+        return copy.content
 
     def seal(self, digest: str) -> None:
         """Encrypt a copy that was kept before its entity had protected columns."""
@@ -152,9 +176,7 @@ class PassThrough(Archive):
     def key(self) -> ProtectionKey:
         return ProtectionKey.of_project(self._project)
 
-    def keep(
-        self, source: BinaryIO, on_progress: Callable[[int], None] | None = None, sealed: bool = False
-    ) -> Content:
+    def copy_in(self, source: BinaryIO, on_progress: Callable[[int], None] | None, sealed: bool) -> Copy:
         size = source.seek(0, os.SEEK_END)
         content = Content(_digest_of_start(source, size), size)
         self._originals[content.digest] = lambda: (
@@ -162,7 +184,10 @@ class PassThrough(Archive):
         )
         if on_progress:
             on_progress(size)
-        return content
+        return Copy(content, self.root, sealed)
+
+    def secure(self, copy: Copy) -> Content:
+        return copy.content
 
     def seal(self, digest: str) -> None:
         """A dry run changes nothing."""
@@ -193,11 +218,25 @@ def _digest_of_start(source: BinaryIO, size: int) -> str:
     return digest.hexdigest()
 
 
+def _start_writing_back(path: Path) -> None:
+    """The disk works while copying goes on, so that little is left for the sync at the end."""
+
+    def sync() -> None:
+        with suppress(OSError):
+            _sync_file(path)
+
+    threading.Thread(target=sync, daemon=True).start()
+
+
+def _sync_file(path: Path, mode: int = os.O_RDWR) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """A rename survives a power cut only once its folder is synced. Windows has no such call."""
     if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        _sync_file(folder, os.O_RDONLY)

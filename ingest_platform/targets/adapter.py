@@ -42,7 +42,7 @@ class Connection(Protocol):
         """All of them, by `<schema>.<name>` in lower case."""
 
     def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:
-        """Add rows by column name. `same` holds the columns with one value; `size` is a hint, in bytes."""
+        """Add rows by column name. `same` holds the columns with one value; `size` is the largest file's."""
 
     def transaction(self) -> AbstractContextManager[None]: ...
 

@@ -36,8 +36,9 @@ _DECLARED = {name: DataType(declared) for declared, name in _TYPES.items()}
 _OPTIONS: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 _TURNS: "dict[Path, threading.RLock]" = {}
 _STREAM = "conformed_rows"
-# Rows carry their number, so a large load gives up their order on disk to be written by all cores.
-_KEEP_ORDER_BELOW_BYTES = 16 << 20
+# Small files are read more slowly than one thread writes, and two would each end with half a row group to
+# compress. One also keeps their order, which large files give up to be written by all cores.
+_ONE_THREAD_BELOW_BYTES = 2 << 20
 _BUSY = re.compile(r"lock on file|used by another process|different configuration|file handle conflict", re.I)
 
 
@@ -193,12 +194,17 @@ class DuckDBConnection:
         }
 
     def append(self, table: Table, rows: "pa.RecordBatchReader", same: Mapping[str, Any], size: int) -> None:
-        self.execute(f"SET preserve_insertion_order = {size < _KEEP_ORDER_BELOW_BYTES}")
+        setting, value = (
+            ("threads", 1) if size < _ONE_THREAD_BELOW_BYTES else ("preserve_insertion_order", False)
+        )
+        self.execute(f"SET {setting} = {value}")
         self._database.register(_STREAM, _Stream(rows))
         self.execute(
             self._adapter.append_statement(table, rows.schema.names, list(same)), list(same.values())
         )
         self._database.unregister(_STREAM)
+        if setting == "threads":
+            self.execute("RESET threads")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -207,7 +213,7 @@ class DuckDBConnection:
             yield
         except BaseException:
             with suppress(duckdb.Error):
-                self._database.execute("ROLLBACK")
+                self._database.execute("ROLLBACK; RESET threads")
             raise
         self.execute("COMMIT")
 

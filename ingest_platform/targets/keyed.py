@@ -10,8 +10,10 @@ from ingest_platform.targets.adapter import Table
 from ingest_platform.targets.stage import LINEAGE, POSITIONS, table_of, validity_columns
 from ingest_platform.targets.statements import Statements, in_batches
 
-KEYS, ROWS = Table("", "stg_keys"), Table("", "stg_rows")
-_REPEATED, _RANKED, _KEPT = Table("", "stg_repeated"), Table("", "stg_ranked"), Table("", "stg_kept")
+KEYS, ROWS, ADDED = (Table("", f"stg_{name}") for name in ("keys", "rows", "added"))
+_REPEATED, _RANKED, _CHANGED, _NEW = (
+    Table("", f"stg_{name}") for name in ("repeated", "ranked", "changed", "new")
+)
 _SELF_FILLING = ("stg_source_system", "stg_source_entity")
 BEFORE_ALL = -(2**63) + 1
 
@@ -39,10 +41,15 @@ class KeyedSql:
         key = self._sql.columns(self._entity.key, "s")
         return f"INSERT INTO {self._sql.name(KEYS)} SELECT {key} FROM {self._stage} s WHERE {condition}"
 
-    def gather(self, batches: Iterable[int] | None = None) -> str:
-        """Copy the stage rows of the affected keys, or only those that these batches brought."""
-        condition = self._among(KEYS, "s") if batches is None else in_batches(batches)
+    def gather(self, any_rows: bool = True) -> str:
+        """Copy the stage rows of the affected keys."""
+        condition = self._among(KEYS, "s") if any_rows else "1 = 0"
         return self._sql.scratch(ROWS.name, f"SELECT * FROM {self._stage} s WHERE {condition}")
+
+    def single_out(self, batches: Iterable[int]) -> str:
+        return self._sql.scratch(
+            ADDED.name, f"SELECT * FROM {self._stage} WHERE {in_batches(batches)}", "VIEW"
+        )
 
     def rank(self, source: Table, start: int) -> list[str]:
         """Order the rows of keys that have several. The batches up to `start` count as one step."""
@@ -107,37 +114,39 @@ class KeyedSql:
         sql, key = self._sql, self._entity.key
         names = [sql.quote(name) for name in validity_columns(self._entity)]
         _, to, _, to_batch = names
-        versions, kept = self._versions(source, start), sql.name(_KEPT)
-        repeats = f"{sql.equal(self._values, 'v', 'h', 'IS NOT DISTINCT FROM')} AND NOT {self._deletes('v')}"
-        goes_on = f"({repeats} AND v.stg_step = {start})" if snapshot else f"({repeats})"
-        ends = f"CASE WHEN {goes_on} THEN v.stg_next ELSE {start if snapshot else 'v.stg_step'} END"
-        close = (
-            f"UPDATE {self._history} h SET {to} = p.instant, {to_batch} = p.batch\nFROM {self._positions} p"
+        versions, changed = self._versions(source, start), sql.name(_CHANGED)
+        # Joining whole rows would hold a whole snapshot in memory. A hash misses a change once in 2^64.
+        first = (
+            f"SELECT {sql.columns(key)}, {sql.row_hash(self._values)} AS stg_hash, stg_step, stg_next,\n"
+            f"  {self._deletes('v')} AS stg_deletes FROM {versions} v WHERE stg_first"
         )
-        statements = [
-            sql.scratch(
-                _KEPT.name,
-                f"SELECT {sql.columns(key, 'h')}, {goes_on} AS stg_goes_on, {ends} AS stg_end\n"
-                f"FROM {self._history} h JOIN {versions} v ON {sql.equal(key, 'v', 'h')}\n"
-                f"WHERE h.{to_batch} IS NULL AND v.stg_first",
-            ),
-            f"{close}, {kept} k\n"
-            f"WHERE p.place = k.stg_end AND h.{to_batch} IS NULL AND {sql.equal(key, 'k', 'h')}",
-        ]
-        if snapshot:
-            absent = f"NOT {self._among(_KEPT, 'h')} AND {self._affected('h', all_keys)}"
-            statements.append(f"{close} WHERE p.place = {start} AND h.{to_batch} IS NULL AND {absent}")
-        continued = (
-            f"SELECT 1 FROM {kept} k WHERE k.stg_goes_on AND v.stg_first AND {sql.equal(key, 'k', 'v')}"
+        still_open = (
+            f"SELECT {sql.columns(key)}, {sql.row_hash(self._values)} AS stg_hash FROM {self._history} h\n"
+            f"  WHERE {to_batch} IS NULL AND {self._affected('h', all_keys)}"
         )
+        in_time = f" AND v.stg_step = {start}" * snapshot
+        goes_on = f"coalesce(v.stg_hash = h.stg_hash AND NOT v.stg_deletes{in_time}, false)"
+        either = ", ".join(f"coalesce(v.{name}, h.{name}) AS {name}" for name in map(sql.quote, key))
         return [
-            *statements,
+            sql.scratch(
+                _CHANGED.name,
+                f"SELECT {either}, {goes_on} AS stg_goes_on,\n"
+                f"  CASE WHEN {goes_on} THEN v.stg_next ELSE {start if snapshot else 'v.stg_step'} END AS stg_end\n"
+                f"FROM ({first}) v FULL JOIN ({still_open}) h ON {sql.equal(key, 'v', 'h')}\n"
+                f"WHERE NOT {goes_on} OR v.stg_next IS NOT NULL",
+            ),
+            f"UPDATE {self._history} h SET {to} = p.instant, {to_batch} = p.batch\n"
+            f"FROM {self._positions} p, {changed} k\n"
+            f"WHERE p.place = k.stg_end AND h.{to_batch} IS NULL AND {sql.equal(key, 'k', 'h')}",
+            sql.scratch(
+                _NEW.name,
+                f"SELECT v.* FROM {versions} v JOIN {changed} k ON {sql.equal(key, 'k', 'v')}\n"
+                f"WHERE NOT {self._deletes('v')} AND NOT (k.stg_goes_on AND v.stg_first)",
+            ),
             f"INSERT INTO {self._history} ({sql.columns(self._copied)}, {', '.join(names)})\n"
             f"SELECT {sql.columns(self._copied, 'v')}, f.instant, t.instant, f.batch, t.batch\n"
-            f"FROM {versions} v\n"
-            f"JOIN {self._positions} f ON f.place = v.stg_step\n"
-            f"LEFT JOIN {self._positions} t ON t.place = v.stg_next\n"
-            f"WHERE NOT {self._deletes('v')} AND NOT EXISTS ({continued})",
+            f"FROM {sql.name(_NEW)} v JOIN {self._positions} f ON f.place = v.stg_step\n"
+            f"LEFT JOIN {self._positions} t ON t.place = v.stg_next",
         ]
 
     def _versions(self, source: Table, start: int) -> str:

@@ -2,7 +2,7 @@
 
 from ingest_platform.config import Entity
 from ingest_platform.targets.adapter import Adapter
-from ingest_platform.targets.keyed import BEFORE_ALL, ROWS, KeyedSql
+from ingest_platform.targets.keyed import ADDED, BEFORE_ALL, ROWS, KeyedSql
 from ingest_platform.targets.periods import PeriodSql
 from ingest_platform.targets.stage import BOOKKEEPING, Stage, stages
 from ingest_platform.targets.statements import Statements, in_batches
@@ -11,6 +11,7 @@ from ingest_platform.targets.statements import Statements, in_batches
 def load_script(adapter: Adapter, entity: Entity) -> str:
     sql, tables, batch = Statements(adapter), stages(entity), [1]
     keyed, periods = KeyedSql(sql, entity, Stage(entity).columns), PeriodSql(sql, entity)
+    source = ROWS if entity.order_by else ADDED
     streamed = ["stg_row_number", "stg_batch_id", "stg_file_name"]
     parts = {
         "Before the first load": [
@@ -40,12 +41,12 @@ def load_script(adapter: Adapter, entity: Entity) -> str:
         "The current rows of the keys in a batch with the id 1": [
             keyed.start_keys(),
             keyed.note_keys(in_batches(batch)),
-            keyed.gather(None if entity.order_by else batch),
-            *keyed.rank(ROWS, BEFORE_ALL),
-            *keyed.update_current(ROWS, all_keys=False),
+            keyed.gather() if entity.order_by else keyed.single_out(batch),
+            *keyed.rank(source, BEFORE_ALL),
+            *keyed.update_current(source, all_keys=False),
         ]
         * bool(entity.key),
-        "Their history": keyed.extend_history(ROWS, BEFORE_ALL, snapshot=False, all_keys=False)
+        "Their history": keyed.extend_history(source, BEFORE_ALL, snapshot=False, all_keys=False)
         * entity.history,
         "The change and the receipt commit with the rows": [sql.add_changes(1), sql.add_receipt, "COMMIT"],
     }

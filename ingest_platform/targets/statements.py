@@ -30,8 +30,8 @@ class Statements:
     def drop(self, table: Table) -> str:
         return f"DROP TABLE IF EXISTS {self.name(table)}"
 
-    def scratch(self, name: str, query: str) -> str:
-        return f"CREATE OR REPLACE TEMPORARY TABLE {self.quote(name)} AS\n{query}"
+    def scratch(self, name: str, query: str, kind: str = "TABLE") -> str:
+        return f"CREATE OR REPLACE TEMPORARY {kind} {self.quote(name)} AS\n{query}"
 
     def add_column(self, table: Table, name: str, kind: DataType) -> str:
         return f"ALTER TABLE {self.name(table)} ADD COLUMN {self._column(name, kind)}"
@@ -70,6 +70,9 @@ class Statements:
 
     def columns(self, names: Iterable[str], alias: str = "") -> str:
         return ", ".join(f"{alias}.{self.quote(name)}" if alias else self.quote(name) for name in names)
+
+    def row_hash(self, names: Iterable[str]) -> str:
+        return f"hash({self.columns(names)})"
 
     def equal(self, names: Iterable[str], left: str, right: str, operator: str = "=") -> str:
         return " AND ".join(f"{left}.{self.quote(n)} {operator} {right}.{self.quote(n)}" for n in names)
