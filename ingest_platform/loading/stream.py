@@ -19,7 +19,7 @@ from ingest_platform.targets.warehouse import Warehouse
 Rows = Generator[tuple[str, pa.RecordBatch], None, None]
 """Rows, each batch of them with the name of its view. The entity's own table has the empty name."""
 # The target stops taking rows whenever it compresses some, and reading should go on meanwhile.
-_BYTES_AHEAD = 24 << 20
+_BYTES_AHEAD = 20 << 20
 
 
 def with_lineage(found: Rows, entry: Entry) -> Rows:

@@ -126,12 +126,13 @@ class KeyedSql:
         )
         in_time = f" AND v.stg_step = {start}" * snapshot
         goes_on = f"coalesce(v.stg_hash = h.stg_hash AND NOT v.stg_deletes{in_time}, false)"
+        end = start if snapshot else "v.stg_step"
         either = ", ".join(f"coalesce(v.{name}, h.{name}) AS {name}" for name in map(sql.quote, key))
         return [
             sql.scratch(
                 _CHANGED.name,
                 f"SELECT {either}, {goes_on} AS stg_goes_on,\n"
-                f"  CASE WHEN {goes_on} THEN v.stg_next ELSE {start if snapshot else 'v.stg_step'} END AS stg_end\n"
+                f"  CASE WHEN {goes_on} THEN v.stg_next ELSE {end} END AS stg_end\n"
                 f"FROM ({first}) v FULL JOIN ({still_open}) h ON {sql.equal(key, 'v', 'h')}\n"
                 f"WHERE NOT {goes_on} OR v.stg_next IS NOT NULL",
             ),
