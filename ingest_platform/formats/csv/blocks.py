@@ -12,7 +12,7 @@ MAX_RECORD_BYTES = 16 << 20
 # Each column of a block costs a few calls, so a wide table gets larger blocks.
 _BYTES_PER_COLUMN = 12 << 10
 _MOST_BLOCK_BYTES = 12 << 20
-_LEAST_BLOCK_BYTES = 7 << 19
+_LEAST_BLOCK_BYTES = 3 << 19
 _QUOTE_REMEDY = "Double each quote inside a quoted field, or set `quote: none` if quotes are ordinary text."
 
 
