@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ingest_platform.storage import Folder
-from ingest_platform.storage.archive import sync_folder
+from ingest_platform.storage.copying import sync_folder
 
 _HIDDEN = ".ingest-writing"
 _BLOCK = 8 << 20

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from ingest_platform.storage.archive import sync_folder
+from ingest_platform.storage.copying import sync_folder
 
 
 @dataclass

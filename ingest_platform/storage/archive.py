@@ -4,7 +4,6 @@ import hashlib
 import io
 import os
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,9 +13,8 @@ from typing import BinaryIO, NamedTuple
 
 from ingest_platform.config.protection_key import KEY_VARIABLE, ProtectionKey
 from ingest_platform.errors import ConfigError, Unavailable
+from ingest_platform.storage.copying import copied, digest_of_start, sync_file, sync_folder
 
-_FIRST_BLOCK, _BLOCK = 256 << 10, 4 << 20
-_WRITE_BACK = 32 << 20
 _ABANDONED_AFTER_SECONDS = 3600
 
 
@@ -60,26 +58,19 @@ class Archive:
         scratch = self.scratch()
         digest, size = hashlib.sha256(), 0
         try:
-            with scratch.open("xb") as copy:
+            with scratch.open("xb+") as copy:
                 sealer = None
                 if sealed:
                     from ingest_platform.storage.sealed import SealingWriter
 
                     sealer = SealingWriter(copy, self.key)
-                for block in _blocks(source):
+                for block in copied(source, copy, sealer.write if sealer else None):
                     digest.update(block)
-                    (sealer or copy).write(block)
                     size += len(block)
-                    if size % _WRITE_BACK < len(block):
-                        _start_writing_back(scratch)
                     if on_progress:
                         on_progress(len(block))
                 if sealer:
                     sealer.finish()
-                if size >= _WRITE_BACK:
-                    # Only a descriptor that was open all along learns of an error that another has seen.
-                    copy.flush()
-                    os.fsync(copy.fileno())
         except BaseException:
             scratch.unlink(missing_ok=True)
             raise
@@ -88,7 +79,7 @@ class Archive:
     def secure(self, copy: Copy) -> Content:
         path = self._path(copy.content.digest, copy.sealed)
         try:
-            _sync_file(copy.scratch)
+            sync_file(copy.scratch)
             path.parent.mkdir(exist_ok=True)
             copy.scratch.replace(path)
         except BaseException:
@@ -124,7 +115,7 @@ class Archive:
         try:
             with self.open(content.digest) as copy:
                 intact = copy.seek(0, os.SEEK_END) == content.size
-                intact = intact and (not thorough or _digest_of_start(copy, content.size) == content.digest)
+                intact = intact and (not thorough or digest_of_start(copy, content.size) == content.digest)
         except OSError:
             intact = False
         if not intact:
@@ -138,7 +129,7 @@ class Archive:
         if new.size <= old.size:
             return False
         with self.open(new.digest) as copy:
-            return _digest_of_start(copy, old.size) == old.digest
+            return digest_of_start(copy, old.size) == old.digest
 
     def copies(self) -> Iterator[tuple[str, int, int]]:
         """The digest, the bytes on disk and the time written, in epoch milliseconds, of each."""
@@ -178,7 +169,7 @@ class PassThrough(Archive):
 
     def copy_in(self, source: BinaryIO, on_progress: Callable[[int], None] | None, sealed: bool) -> Copy:
         size = source.seek(0, os.SEEK_END)
-        content = Content(_digest_of_start(source, size), size)
+        content = Content(digest_of_start(source, size), size)
         self._originals[content.digest] = lambda: (
             io.BytesIO(source.getvalue()) if isinstance(source, io.BytesIO) else Path(source.name).open("rb")  # noqa: SIM115
         )
@@ -197,46 +188,3 @@ class PassThrough(Archive):
 
     def open(self, digest: str) -> BinaryIO:
         return self._originals[digest]() if digest in self._originals else super().open(digest)
-
-
-def _blocks(source: BinaryIO) -> Iterator[memoryview]:
-    """One buffer is used again and again, because fresh memory costs as much as the copying."""
-    buffer = bytearray(_FIRST_BLOCK)
-    while size := source.readinto(buffer):  # type: ignore[attr-defined]
-        yield memoryview(buffer)[:size]
-        buffer = bytearray(_BLOCK) if size == _FIRST_BLOCK == len(buffer) else buffer
-
-
-def _digest_of_start(source: BinaryIO, size: int) -> str:
-    digest = hashlib.sha256()
-    source.seek(0)
-    for block in _blocks(source):
-        digest.update(block[:size])
-        size -= len(block)
-        if size <= 0:
-            break
-    return digest.hexdigest()
-
-
-def _start_writing_back(path: Path) -> None:
-    """The disk works while copying goes on, so that little is left for the sync at the end."""
-
-    def sync() -> None:
-        with suppress(OSError):
-            _sync_file(path)
-
-    threading.Thread(target=sync, daemon=True).start()
-
-
-def _sync_file(path: Path, mode: int = os.O_RDWR) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def sync_folder(folder: Path) -> None:
-    """A rename survives a power cut only once its folder is synced. Windows has no such call."""
-    if os.name == "posix":
-        _sync_file(folder, os.O_RDONLY)

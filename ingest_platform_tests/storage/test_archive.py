@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ingest_platform import ConfigError, Unavailable
-from ingest_platform.storage import Archive
+from ingest_platform.storage import Archive, copying
 
 SEGMENT = 1 << 18
 
@@ -38,6 +38,18 @@ def test_a_sealed_copy_that_is_cut_is_not_read(archive, keep):
     path.write_bytes(path.read_bytes()[keep])
     with pytest.raises(Unavailable, match="damaged"):
         archive.verify(content, "it", thorough=False)
+
+
+@pytest.mark.parametrize("size", [3 * 65536, 3 * 65536 + 1])
+def test_a_large_file_is_copied_window_by_window(archive, tmp_path, monkeypatch, size):
+    monkeypatch.setattr(copying, "_WINDOW", 65536)
+    data, progress = random.Random(size).randbytes(size), []
+    (tmp_path / "large").write_bytes(data)
+    with (tmp_path / "large").open("rb", buffering=0) as source:
+        content = archive.keep(source, progress.append)
+    assert (content, sum(progress)) == ((hashlib.sha256(data).hexdigest(), size), size)
+    with archive.open(content.digest) as copy:
+        assert copy.read() == data
 
 
 def test_another_key_is_refused(archive, tmp_path, monkeypatch):

@@ -1,0 +1,87 @@
+"""Copies bytes while hashing them, and makes the copy last."""
+
+import hashlib
+import io
+import mmap
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+_FIRST_BLOCK, _BLOCK = 256 << 10, 4 << 20
+_WINDOW = 64 << 20
+
+
+def blocks(source: BinaryIO) -> Iterator[memoryview]:
+    """One buffer is used again and again, because fresh memory costs as much as the copying."""
+    buffer = bytearray(_FIRST_BLOCK)
+    while size := source.readinto(buffer):  # type: ignore[attr-defined]
+        yield memoryview(buffer)[:size]
+        buffer = bytearray(_BLOCK) if size == _FIRST_BLOCK == len(buffer) else buffer
+
+
+def copied(
+    source: BinaryIO, copy: BinaryIO, write: Callable[[memoryview], object] | None
+) -> Iterator[memoryview]:
+    """Yields the bytes as they are copied, by `write` if they are to be changed on their way."""
+    is_large = isinstance(source, io.FileIO) and os.fstat(source.fileno()).st_size > _WINDOW
+    if is_large and write is None and sys.platform == "linux":
+        yield from _copied_by_the_kernel(source, copy)
+        return
+    for block in blocks(source):
+        (write or copy.write)(block)
+        yield block
+
+
+def _copied_by_the_kernel(source: BinaryIO, copy: BinaryIO) -> Iterator[memoryview]:
+    """A few long calls, so that a thread that imports meanwhile does not hold this one up."""
+    start = 0
+    while True:
+        size = 0
+        while size < _WINDOW and (sent := os.sendfile(copy.fileno(), source.fileno(), None, _WINDOW - size)):
+            size += sent
+        if size:
+            # The disk works while hashing goes on, so that little is left for the sync at the end.
+            threading.Thread(target=_sync_quietly, args=[Path(copy.name)], daemon=True).start()
+            with (
+                mmap.mmap(copy.fileno(), size, offset=start, access=mmap.ACCESS_READ) as window,
+                memoryview(window) as view,
+            ):
+                yield view
+        start += size
+        if size < _WINDOW:
+            # Only a descriptor that was open all along learns of an error that another has seen.
+            return os.fsync(copy.fileno())
+
+
+def digest_of_start(source: BinaryIO, size: int) -> str:
+    digest = hashlib.sha256()
+    source.seek(0)
+    for block in blocks(source):
+        digest.update(block[:size])
+        size -= len(block)
+        if size <= 0:
+            break
+    return digest.hexdigest()
+
+
+def sync_file(path: Path, mode: int = os.O_RDWR) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """A rename survives a power cut only once its folder is synced. Windows has no such call."""
+    if os.name == "posix":
+        sync_file(folder, os.O_RDONLY)
+
+
+def _sync_quietly(path: Path) -> None:
+    with suppress(OSError):
+        sync_file(path)
