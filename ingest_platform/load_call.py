@@ -1,7 +1,9 @@
 """`Project.load`: files or frames that a caller names, loaded or only tried."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -55,13 +57,27 @@ class LoadCall:
     def _load(self) -> Report:
         runner = self.runner
         fetched = [] if self.each else self._fetch(runner.archive)
-        command = self._command(runner.archive)
-        if self.each:
-            command.queue_each(self._files, runner.progress)
-        else:
-            with runner.ledger.writing() as db:
-                command.queue(db, fetched)
-        return runner.finish([self.entity.id], command.operations, asked={self.entity.id: command.batches})
+        with self._reading_ahead(fetched):
+            command = self._command(runner.archive)
+            if self.each:
+                command.queue_each(self._files, runner.progress)
+            else:
+                with runner.ledger.writing() as db:
+                    command.queue(db, fetched)
+            return runner.finish(
+                [self.entity.id], command.operations, asked={self.entity.id: command.batches}
+            )
+
+    def _reading_ahead(self, fetched: list[tuple[Listed, Content]]) -> AbstractContextManager[None]:
+        if not (self.entity.views and fetched):
+            return nullcontext()
+        from ingest_platform.formats import Source
+        from ingest_platform.formats.excel.ahead import reading_ahead
+
+        (file, content), limit = fetched[0], self.entity.max_decompressed_mb
+        opener = partial(self.runner.archive.open, content.digest)
+        source = Source(file.path, opener, content.size, max_decompressed_mb=limit, digest=content.digest)
+        return reading_ahead(source, self.entity)
 
     def _try(self) -> Report:
         from ingest_platform.intake.names import oldest_first
@@ -84,7 +100,9 @@ class LoadCall:
         return Report(batches=batches, unchanged=unchanged, dry_run=True, rejects=rejects)
 
     def _fetch(self, archive: Archive) -> list[tuple[Listed, Content]]:
-        files = fetch_given(archive, self.entity, self._files, self.runner.progress, self.runner.warm_up)
+        # A workbook is soon copied, and the imports are better hidden behind its parsing.
+        meanwhile = (lambda: None) if self.entity.views else self.runner.warm_up
+        files = fetch_given(archive, self.entity, self._files, self.runner.progress, meanwhile)
         return files + list(dict(keep_frame(archive, self.entity, frame) for frame in self._frames).items())
 
     def _command(self, archive: Archive) -> "Command":

@@ -17,6 +17,7 @@ from ingest_platform.conform.schema import CELL_REJECTS_SCHEMA, ROW_NUMBER, row_
 from ingest_platform.errors import BadData
 from ingest_platform.formats import RawChunk, Refusal, Source
 from ingest_platform.formats.excel import Block, ViewReader, Workbook
+from ingest_platform.formats.excel.ahead import open_workbook
 
 OnRejects = Callable[[pa.RecordBatch], object]
 # No header can have this in its name, so none is taken for a column that comes from elsewhere.
@@ -69,7 +70,7 @@ class ConformedWorkbook:
                 raise Refusal(
                     f"it was sent as {sent_as}, but the entity's `format` is excel. Send a workbook."
                 )
-            return Workbook(self._source)
+            return open_workbook(self._source)
         except Refusal as refusal:
             raise BadData(f"{self._source.name}: {refusal}") from None
 

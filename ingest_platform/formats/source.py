@@ -17,3 +17,5 @@ class Source:
     options: FileOptions = field(default_factory=FileOptions)
     max_decompressed_mb: int | None = None
     """The entity's setting, which `read_chunks` puts here."""
+    digest: str = ""
+    """The archive's name for its content."""

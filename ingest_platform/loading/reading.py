@@ -48,7 +48,7 @@ def read_entry(
     archive.verify(Content(digest, entry.size), entry.path, thorough=not fresh)
     if entity.protected:
         archive.seal(digest)
-    source = Source(entry.path, partial(archive.open, digest), entry.size, entry.options)
+    source = Source(entry.path, partial(archive.open, digest), entry.size, entry.options, digest=digest)
     key = archive.key if entity.protected else None
     file: ConformedFile | ConformedWorkbook
     try:
