@@ -133,8 +133,8 @@ class Runner:
 
         graph, faults = read_sound(self.config)
         self.build_models(Models(self.config, self.ledger, graph), report)
-        names = {batch.entity for batch in (*report.batches, *report.unchanged) if "." in batch.entity}
-        entities = filter(None, (self.config.find(*name.split(".", 1)) for name in names))
+        names = {batch.entity for batch in (*report.batches, *report.unchanged)}
+        entities = filter(None, map(self.config.find_by_id, names))
         keys, files = concerned(entities, graph, faults)
         report.models = [m for m in report.models if m.status == "current" or m.model.lower() in keys]
         report.blocked |= {f"{path.parent.name}.{path.stem}": faults[path] for path in sorted(files)}
@@ -208,7 +208,7 @@ class Runner:
         from ingest_platform.loading.turns import note_waiting, turns
 
         for name in sorted(entities - report.blocked.keys()):
-            if "." in name and (entity := self.config.find(*name.split(".", 1))) and entity.schedule:
+            if (entity := self.config.find_by_id(name)) and entity.schedule:
                 with self.ledger.writing() as db:
                     if waiting := turns(db, entity).waiting:
                         report.scheduled[name] = note_waiting(db, entity, waiting)

@@ -35,10 +35,14 @@ class ProjectConfig:
 
     def entity(self, entity_id: str) -> Entity:
         """The entity `<system>.<entity>`, in any letter case."""
-        system, _, name = entity_id.partition(".")
-        if found := self.find(system, name):
+        if found := self.find_by_id(entity_id):
             return found
         raise UsageError(f"There is no entity {entity_id!r}. {suggestion(entity_id, self.entity_ids())}")
+
+    def find_by_id(self, entity_id: str) -> Entity | None:
+        """The ledger also has names without a system, from manifests that named no entity."""
+        system, dot, name = entity_id.partition(".")
+        return self.find(system, name) if dot else None
 
     def find(self, system: str, name: str) -> Entity | None:
         key = system.lower(), name.lower()

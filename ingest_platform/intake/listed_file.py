@@ -21,7 +21,7 @@ def follow_listed_file(landing: Landing, file: Listed, last: Arrival) -> bool:
     last, manifest = known[file.path], known[last.manifest or ""]
     if _is_current(last, file) or manifest.state == "waiting":
         return False
-    entity = landing.config.find(*last.entity.split(".", 1))
+    entity = landing.config.find_by_id(last.entity)
     if entity is None:
         return True
     if not (content := landing.contents([file], known, {file.path: entity}, [file]).get(file.path)):

@@ -42,7 +42,7 @@ def retry_answered(landing: Landing) -> None:
         failures = operations.open_failures(db, refusal="same_name")
     for failure in failures:
         with suppress(ConfigError):
-            if (entity := landing.config.find(*failure.entity.split(".", 1))) and entity.same_name:
+            if (entity := landing.config.find_by_id(failure.entity)) and entity.same_name:
                 _repeat(landing, failure)
 
 
@@ -66,7 +66,7 @@ def _repeat(landing: Landing, failure: Operation) -> None:
         its_entries = entries.of_operation(db, failure.id)
         latest = operations.last_from(db, failure.source or "")
     still_open = [entry for entry in its_entries if not entry.ended_by]
-    entity = landing.config.find(*failure.entity.split(".", 1)) if "." in failure.entity else None
+    entity = landing.config.find_by_id(failure.entity)
     if not still_open:
         return
     if failure.origin == "manifest" and failure.refusal in ("input", "entity"):

@@ -55,7 +55,7 @@ class Loader:
                     )
 
     def _drain(self, entity_id: str) -> None:
-        entity = self._config.find(*entity_id.split(".", 1))
+        entity = self._config.find_by_id(entity_id)
         if entity is None or entity.id != entity_id:
             raise ConfigError(f"{entity_id} has batches queued, but is not declared. Declare it again.")
         # The entity's lock is always taken before the target's, or two loaders could wait for each other.

@@ -61,7 +61,7 @@ def _as_snapshot(
     for entry in own:
         entry.rank, entry.snapshot, entry.has_rows = rank, True, entry.digest is not None
     if operation.whole_batch:
-        return [e for state in COMMITTED for e in entries.ranked(db, operation.entity, state, rank, rank + 1)]
+        return _committed_at(db, operation.entity, rank)
     files = {(entry.batch, entry.path) for entry in own}
     return [entry for entry in held if entry.rank == rank and (entry.batch, entry.path) in files]
 
@@ -129,15 +129,17 @@ def _move_floor(db: Connection, operation: Operation, plan: Plan) -> None:
             entry.warnings.append(
                 "Superseded on arrival by a newer snapshot. It is archived, and not in the table."
             )
+    # An ordinary append needs none of them, and must not pay for a long history.
+    is_needed = plan.moves_floor or plan.rebuilds
+    still_live = remaining(entries.ranked(db, entity, "live", floor, None)) if is_needed else []
     if floor is not None and (before is None or floor > before):
         plan.superseded = remaining(entries.ranked(db, entity, "live", None, floor))
-        plan.empties_table = not remaining(entries.ranked(db, entity, "live", floor, None))
+        plan.empties_table = not still_live
     elif floor != before:
         plan.restored = remaining(entries.ranked(db, entity, "superseded", floor, before))
     if plan.rebuilds:
-        plan.restored += remaining(entries.ranked(db, entity, "live", floor, None))
-    affected = remaining(entries.ranked(db, entity, "live", floor, None)) if plan.moves_floor else []
-    pass_on_rows(db, operation, plan, affected)
+        plan.restored += still_live
+    pass_on_rows(db, operation, plan, still_live if plan.moves_floor else [])
     plan.only_appends = not (plan.gone or plan.moves_floor or entries.any_live(db, entity, plan.lowest))
     plan.is_first = plan.only_appends and not entries.any_live(db, entity)
 
@@ -145,12 +147,16 @@ def _move_floor(db: Connection, operation: Operation, plan: Plan) -> None:
 def _measure_snapshots(db: Connection, entity: str, plan: Plan) -> None:
     gone = {entry.id for entry in plan.replaced}
     for rank in {entry.rank for entry in plan.own if entry.snapshot and entry.rank is not None}:
-        same = [e for state in COMMITTED for e in entries.ranked(db, entity, state, rank, rank + 1)]
+        same = _committed_at(db, entity, rank)
         previous = [e for e in same if e.snapshot] or entries.last_snapshot(db, entity, gone, below=rank)
         plan.snapshots[rank] = (
             sum(entry.rows_loaded for entry in same if entry.id not in gone),
             sum(entry.rows_loaded for entry in previous),
         )
+
+
+def _committed_at(db: Connection, entity: str, rank: int) -> list[PastEntry]:
+    return [e for state in COMMITTED for e in entries.ranked(db, entity, state, rank, rank + 1)]
 
 
 def _rank(found: list[PastEntry]) -> int | None:

@@ -92,7 +92,7 @@ def _needed_anyway(db: Connection) -> set[str]:
 
 def _kept_from(db: Connection, config: ProjectConfig, name: str) -> int | None:
     """The rank from which superseded entries stay: that of the previous snapshot. None keeps all."""
-    entity = config.find(*name.split(".", 1)) if "." in name else None
+    entity = config.find_by_id(name)
     newest = entries.last_snapshot(db, name, ())
     # History is made of superseded batches too, and an entity that is not declared may have one.
     if entity is None or entity.history or not newest:
